@@ -17,7 +17,11 @@ SETTINGS = Path(__file__).resolve().with_name("lite")
 RUNTIME = ["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip"]
 # A notebook that names any other kernel opens with a dialog.
 KERNEL = {"name": "python", "display_name": "Python (Pyodide)", "language": "python"}
-EXTENSION = "share/jupyter/labextensions/@jupyterlite/pyodide-kernel-extension"
+EXTENSION = Path(
+    sysconfig.get_path("data"), "share/jupyter/labextensions/@jupyterlite/pyodide-kernel-extension"
+)
+# Loaded with the rest, these spare the kernel from installing them one by one.
+KERNEL_WHEELS = ["piplite", "ipykernel", "pyodide_kernel"]
 
 
 def call(*command: str | Path, folder: Path) -> None:
@@ -43,6 +47,16 @@ def fetch_python(folder: Path) -> None:
     options += [f"--platform=pyemscripten_{about['abi_version']}_wasm32"]
     wheels = SETTINGS / "wheels.txt"
     call(sys.executable, "-m", "pip", "download", *options, "-r", wheels, folder=folder)
+    for name in KERNEL_WHEELS:
+        (wheel,) = EXTENSION.glob(f"static/pypi/{name}-*.whl")
+        shutil.copy(wheel, folder)
+
+    write_lock(folder, about)
+    call(shutil.which("node"), SETTINGS / "precompile.mjs", folder=folder)
+    write_lock(folder, about)  # The wheels' digests have changed.
+
+
+def write_lock(folder: Path, about: dict) -> None:
     packages = {}
     for wheel in sorted(folder.glob("*.whl")):
         name, release, *_ = wheel.name.split("-")
@@ -85,7 +99,7 @@ def assemble(sets: list[Path], python: Path, folder: Path) -> None:
         "no_unused_shared_packages": True,
         # The kernel, and none of the other extensions that happen to be installed.
         "ignore_sys_prefix": ["federated_extensions"],
-        "federated_extensions": [str(Path(sysconfig.get_path("data"), EXTENSION))],
+        "federated_extensions": [str(EXTENSION)],
     }
     with tempfile.TemporaryDirectory() as name:
         source = Path(name)
@@ -107,7 +121,7 @@ def assemble(sets: list[Path], python: Path, folder: Path) -> None:
 def build(sets: list[Path], work: Path) -> Path:
     """Return a folder in ``work`` that holds JupyterLite and the sets. This needs npm."""
     releases = version("jupyterlite-core"), version("jupyterlite-pyodide-kernel")
-    recipe = fingerprint([Path(__file__), SETTINGS / "wheels.txt"], releases)
+    recipe = fingerprint([Path(__file__), *SETTINGS.iterdir()], releases)
     python = refresh(work / "pyodide", recipe, fetch_python)
-    inputs = fingerprint([*sets, *SETTINGS.iterdir()], recipe)
+    inputs = fingerprint(sets, recipe)
     return refresh(work / "lite", inputs, lambda folder: assemble(sets, python, folder))
