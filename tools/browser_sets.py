@@ -91,6 +91,8 @@ def assemble(sets: list[Path], python: Path, folder: Path) -> None:
         "appName": "Finite Forests",
         "appUrl": "./tree",
         "faviconUrl": "./tree/favicon.ico",
+        # Workspaces remember a layout of windows. One notebook has none, and they cost a second.
+        "disabledExtensions": ["@jupyterlite/application-extension:resolver"],
         "litePluginSettings": {"@jupyterlite/pyodide-kernel-extension:kernel": kernel},
     }
     build = {

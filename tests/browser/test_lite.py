@@ -18,6 +18,10 @@ SETS = sorted(path.stem for path in reading.ROOT.glob("exercises/*/*.ipynb"))
 CHAPTER = SET = "02-subsample-size"
 PATIENCE = 240_000
 IDLE = ".jp-Notebook-ExecutionIndicator[data-status='idle']"
+COMPILED_THEN_FAIL = """import asyncio, os, statistics, IPython, numpy as np
+print([m.__file__.endswith(".pyc") for m in (asyncio, statistics)] + [
+os.path.exists(m.__cached__) for m in (IPython, np)])
+statistics.mean([])"""
 
 
 class Quiet(SimpleHTTPRequestHandler):
@@ -127,6 +131,28 @@ def test_work_outlasts_a_reload_and_a_new_edition_and_can_be_graded(page, host, 
     with (tmp_path / "marks" / "grades.csv").open(encoding="utf-8-sig") as marks:
         (row,) = csv.DictReader(marks)
     assert (row["student"], float(row["score"])) == ("ada", points)
+
+
+def test_python_starts_from_bytecode_and_still_shows_sources_and_completes(page, host):
+    page.goto(f"{host[1]}lite/")
+    with page.context.expect_page() as opened:
+        page.get_by_text(f"{SET}.ipynb").dblclick()
+    page = opened.value
+    page.locator(IDLE).wait_for()
+    cell = page.locator(".jp-CodeCell").nth(2)  # The first answer. Those before it are locked.
+
+    def type_in(code, key):
+        cell.locator(".cm-content").click()
+        page.keyboard.press("ControlOrMeta+a")
+        page.keyboard.insert_text(code)
+        page.keyboard.press(key)
+
+    type_in(COMPILED_THEN_FAIL, "ControlOrMeta+Enter")
+    output = cell.locator(".jp-OutputArea")
+    expect(output).to_contain_text("raise StatisticsError(", timeout=PATIENCE)
+    expect(output).to_contain_text("[True, True, True, True]")
+    type_in("np.quan", "Tab")
+    expect(page.locator(".jp-Completer")).to_contain_text("quantile", timeout=PATIENCE)
 
 
 def test_a_page_downloads_as_a_notebook(page, host):

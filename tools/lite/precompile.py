@@ -6,12 +6,14 @@ that tracebacks show, and lose thousands of files that would only be unpacked.
 """
 
 import py_compile
+import site
 import sys
-import sysconfig
 from importlib.util import cache_from_source
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
+SITE_PACKAGES = site.getsitepackages()[0]
+STANDARD_LIBRARY = Path(py_compile.__file__).parent
 # NumPy's own tests, and the type stubs of libraries that are not installed.
 UNUSED = ("/tests/", "/typeshed/stubs/", "/django-stubs/")
 # It ends in an error, because showing one loads modules too.
@@ -46,11 +48,7 @@ def bytecode(source: bytes, path: str) -> bytes:
 def rewrite(archive: Path, loaded: set[str]) -> None:
     # A wheel is unpacked. The standard library stays zipped, and zipimport ignores __pycache__.
     is_wheel = archive.suffix == ".whl"
-    folder = (
-        sysconfig.get_path("purelib")
-        if is_wheel
-        else "/lib/python{}{}.zip".format(*sys.version_info)
-    )
+    folder = SITE_PACKAGES if is_wheel else STANDARD_LIBRARY
     with ZipFile(archive) as old:
         names = [name for name in old.namelist() if not any(part in name for part in UNUSED)]
         files = {name: old.read(name) for name in names}
@@ -58,9 +56,8 @@ def rewrite(archive: Path, loaded: set[str]) -> None:
         for name, content in files.items():
             new.writestr(name, content)
             if name.endswith(".py") and (path := f"{folder}/{name}") in loaded:
-                new.writestr(
-                    cache_from_source(name) if is_wheel else f"{name}c", bytecode(content, path)
-                )
+                compiled = cache_from_source(name) if is_wheel else f"{name}c"
+                new.writestr(compiled, bytecode(content, path))
 
 
 async def main() -> None:
