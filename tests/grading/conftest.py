@@ -9,7 +9,7 @@ from finiteforest.teaching.grading.submissions import Verdict
 def term(tmp_path, monkeypatch):
     """A course in which no code runs: an answer is correct if it is the master's, word for word."""
 
-    async def mark(cells, master, *_):
+    def mark(cells, master, *_):
         sources = {cell.source for cell in cells}
         return {
             p.name: Verdict("correct", p.points)

@@ -1,8 +1,8 @@
 """Mark single notebooks, with their code under bubblewrap."""
 
-import asyncio
 import socket
 from pathlib import Path
+from threading import Event
 
 import pytest
 from prerequisites import unavailable
@@ -34,7 +34,7 @@ def mark(first=None, before=(), after=(), master=MASTER, others=True, **limits):
     cells = [Cell(c.cell_type, c.id, answers.get(c.id, "")) for c in master.released.cells]
     cells[4:4] = [Cell("code", "own", source) for source in before]
     cells += [Cell("code", "own", source) for source in after]
-    return asyncio.run(marking.mark(cells, master, sandbox.Limits(**limits)))
+    return marking.mark(cells, master, sandbox.Limits(**limits), Event())
 
 
 def missed(verdicts):

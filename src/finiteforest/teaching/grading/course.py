@@ -1,12 +1,13 @@
 """Grade a whole class: find the work, mark it in parallel, and write the results."""
 
-import asyncio
 import re
-import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from threading import Event
 
 from tqdm import tqdm
 
@@ -19,7 +20,7 @@ from .renaming import open_gradebook
 from .roster import Roster
 from .sandbox import Limits, require_sandbox
 from .students import Students
-from .submissions import Cell, Submission, Ungraded, own_work
+from .submissions import Cell, Submission, Ungraded
 from .totals import write_totals
 
 FOLDERS = (*reports.FOLDERS, records.FOLDER)
@@ -57,7 +58,7 @@ def grade(
     handed_in = {(s.attempt.person, s.assignment) for s in notebooks}
     graded = [master for master in masters if master.name in names]
     work = _choose(submissions, notebooks, students.name(handed_in), graded)
-    asyncio.run(_mark_all([s for s in work if s.status == "graded"], graded, limits, jobs))
+    _mark_all([s for s in work if s.status == "graded"], graded, limits, jobs)
 
     # Read again, since marks may have been typed in the meantime.
     students, moves = open_gradebook(grades / "grades.csv", roster, uploads, strays)
@@ -157,39 +158,40 @@ def _record(
     return [*notes, *records.compare(book)]
 
 
-async def _mark_all(
-    work: Sequence[Submission], masters: Sequence[Master], limits: Limits, jobs: int
-) -> None:
-    slots = asyncio.Semaphore(jobs)
+def _mark_all(work: list[Submission], masters: list[Master], limits: Limits, jobs: int) -> None:
+    interrupted = Event()
 
-    async def mark_one(submission: Submission) -> None:
+    def mark_one(submission: Submission) -> None:
         assert submission.master
-        async with slots:
-            try:
-                submission.verdicts = await mark(submission.cells, submission.master, limits)
-                if MISSING_PACKAGE.outcome in (v.outcome for v in submission.verdicts.values()):
-                    submission.details.append(MISSING_PACKAGE.hint)
-            except Ungraded as error:
-                submission.fail(*error.args)
-            except Exception as error:
-                # Only the kind of error, since its text may come from the student's kernel.
-                submission.fail("crashed", f"The grader lost the kernel ({type(error).__name__}).")
+        try:
+            submission.verdicts = mark(submission.cells, submission.master, limits, interrupted)
+            if MISSING_PACKAGE.outcome in (v.outcome for v in submission.verdicts.values()):
+                submission.details.append(MISSING_PACKAGE.hint)
+        except Ungraded as error:
+            submission.fail(*error.args)
+        except Exception as error:
+            # Only the kind of error, since its text may come from the student's code.
+            submission.fail("crashed", f"The grader lost the kernel ({type(error).__name__}).")
         progress.update()
 
-    async def prove(master: Master) -> str:
+    def faults_of(master: Master) -> str:
         """Grade the master, so that a broken test or machine never passes for a weak class."""
-        cells = [Cell(cell.cell_type, cell.id, cell.source) for cell in master.notebook.cells]
-        cells = [c._replace(source="") if c.role.endswith("-check") else c for c in cells]
-        async with slots:
-            try:
-                verdicts = await mark(own_work(cells, master), master, limits, sys.__stderr__)
-            except (Ungraded, RuntimeError) as error:
-                return f"{master.name}: {error.args[-1]}\n"
+        answers = {problem.answer.id: problem.answer.source for problem in master.problems}
+        cells = [Cell(c.cell_type, c.id, answers.get(c.id, "")) for c in master.notebook.cells]
+        try:
+            verdicts = mark(cells, master, replace(limits, silent=False), interrupted)
+        except Ungraded as error:
+            return f"{master.name}: {error.args[1]}\n"
         progress.update()
         missed = {name: verdict for name, verdict in verdicts.items() if not verdict.points}
         return "".join(f"{master.name}, {n}: {v.outcome}. {v.hint}\n" for n, v in missed.items())
 
-    with tqdm(total=len(masters) + len(work), desc="Grading", unit="notebook") as progress:
-        if faults := "".join(await asyncio.gather(*map(prove, masters))):
-            raise ValueError(f"{faults}Nothing was graded: a master must score full marks.")
-        await asyncio.gather(*map(mark_one, work))
+    progress = tqdm(total=len(masters) + len(work), desc="Grading", unit="notebook")
+    with progress, ThreadPoolExecutor(jobs) as threads:
+        try:
+            if faults := "".join(threads.map(faults_of, masters)):
+                raise ValueError(f"{faults}Nothing was graded: a master must score full marks.")
+            list(threads.map(mark_one, work))
+        finally:
+            # After Ctrl-C, the pool would otherwise wait for the notebooks that are running.
+            interrupted.set()

@@ -1,14 +1,10 @@
 """Mark one submission: run its code in a sandbox, and the master's checks outside it."""
 
-import asyncio
 import builtins
-import contextlib
-import subprocess
-import threading
+import time
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any
+from threading import Event
 
 from .checks import Wrong
 from .judging import Undefined, judge
@@ -25,12 +21,11 @@ MISSING_PACKAGE = Verdict("missing package", hint="A cell imports a module that 
 
 
 @dataclass
-class Attempt:
-    """What happened to one problem. ``failure`` is what its check last raised, if anything."""
+class Progress:
+    """What happened to one problem. ``failure`` is None once its check has passed."""
 
     answered: bool = False
-    checked: bool = False
-    failure: Exception | None = None
+    failure: Exception | None = field(default_factory=Undefined)
     code_since_check: str = ""
     skipped: list[Skipped] = field(default_factory=list)
 
@@ -42,49 +37,48 @@ def _plan(cells: Sequence[Cell], master: Master) -> list[Cell | Problem]:
     """
     last = {cell.role: index for index, cell in enumerate(cells)}
     checks_at = {last.get(problem.check.id): problem for problem in master.problems}
-    given = {cell.id: cell.source for cell in master.given_cells}
     steps: list[Cell | Problem] = [Cell("code", "", master.given)]
     for index, cell in enumerate(cells):
-        if cell.kind == "code" and (source := cell.source or given.get(cell.role)):
+        if cell.kind == "code" and (source := cell.source or master.given_cells.get(cell.role)):
             steps.append(cell._replace(source=source))
         if index in checks_at:
             steps.append(checks_at[index])
     return [*steps, *master.problems]
 
 
-def _needs_check(problem: Problem, attempt: Attempt, master: Master) -> bool:
+def _needs_check(problem: Problem, progress: Progress, master: Master) -> bool:
     """A failed check runs again only if later cells may have supplied what it lacked."""
-    if not attempt.checked or not attempt.failure:
-        return not attempt.checked
-    lacked_a_name = isinstance(attempt.failure, Undefined) or str(attempt.failure) == "NameError"
+    if progress.failure is None:
+        return False
+    lacked_a_name = isinstance(progress.failure, Undefined) or str(progress.failure) == "NameError"
     # An answer may call earlier ones, so mending one of those counts too.
     so_far = master.problems[: master.problems.index(problem) + 1]
-    return lacked_a_name or any(n in attempt.code_since_check for p in so_far for n in p.names)
+    return lacked_a_name or any(n in progress.code_since_check for p in so_far for n in p.names)
 
 
-def _run(cells: Sequence[Cell], master: Master, session: Session) -> dict[str, Attempt]:
-    attempts = {problem.name: Attempt() for problem in master.problems}
+def _run(cells: Sequence[Cell], master: Master, session: Session) -> dict[str, Progress]:
+    progress = {problem.name: Progress() for problem in master.problems}
     answers = {problem.answer.id: problem for problem in master.problems}
     steps = _plan(cells, master)
     for index, step in enumerate(steps):
         try:
             if isinstance(step, Cell):
+                # A cell that is not an answer belongs to the problem that is checked next.
                 following = (later for later in steps[index:] if isinstance(later, Problem))
-                attempt = attempts[(answers.get(step.role) or next(following)).name]
-                attempt.answered |= step.role in answers
-                attempt.skipped += session.run(step.source)
-                for attempt in attempts.values():
-                    attempt.code_since_check += step.source
-            elif _needs_check(step, attempt := attempts[step.name], master):
-                attempt.checked, attempt.code_since_check = True, ""
-                attempt.failure = _check(step, master, session)
+                own = progress[(answers.get(step.role) or next(following)).name]
+                own.answered |= step.role in answers
+                own.skipped += session.run(step.source)
+                for each in progress.values():
+                    each.code_since_check += step.source
+            elif _needs_check(step, own := progress[step.name], master):
+                own.failure, own.code_since_check = _check(step, master, session), ""
         except Crashed as error:
             if isinstance(step, Cell):
                 where = f"a cell that starts {step.source[:40]!r}"
             else:
                 where = f"the check of {step.name}"
-            raise Ungraded("crashed", str(error) or f"Python died in {where}.") from None
-    return attempts
+            raise Crashed(str(error) or f"Python died in {where}.") from None
+    return progress
 
 
 def _check(problem: Problem, master: Master, session: Session) -> Exception | None:
@@ -110,27 +104,23 @@ def _describe(skipped: Skipped) -> str:
     return f"Skipped `{line}`, which raised {_error_name(skipped.error)}."
 
 
-def _verdict(problem: Problem, attempt: Attempt, master: Master, import_failed: bool) -> Verdict:
-    failure = attempt.failure
+def _verdict(problem: Problem, progress: Progress, master: Master, import_failed: bool) -> Verdict:
+    failure, error = progress.failure, str(progress.failure)
     if failure is None:
         return Verdict("correct", problem.points)
     if isinstance(failure, Wrong):
         return Verdict("wrong", hint=failure.args[0] if failure.args[0] in master.hints else "")
+    # A blank function raises in the sandbox, and a blank value in the check.
+    is_blank = error == "NotImplementedError" or isinstance(failure, NotImplementedError)
+    if is_blank or (isinstance(failure, Undefined) and not progress.answered):
+        return Verdict("not attempted")
     if isinstance(failure, Undefined):
-        if not attempt.answered:
-            return Verdict("not attempted")
-        causes = [s.error for s in attempt.skipped if s.error in (*STOPS, "ModuleNotFoundError")]
+        causes = [s.error for s in progress.skipped if s.error in (*STOPS, "ModuleNotFoundError")]
         if not causes:
             return Verdict("error", hint=f"The answer must define {' and '.join(problem.names)}.")
         error = causes[0]
-    elif isinstance(failure, Failed):
-        error = str(failure)
-    elif isinstance(failure, NotImplementedError):
-        error = "NotImplementedError"
-    else:
+    elif not isinstance(failure, Failed):
         return Verdict("wrong", hint="The result does not have the form that the problem asks for.")
-    if error == "NotImplementedError":
-        return Verdict("not attempted")
     if error in STOPS:
         return Verdict(
             error, hint="Your code was stopped. Look for an endless loop or a huge array."
@@ -142,31 +132,27 @@ def _verdict(problem: Problem, attempt: Attempt, master: Master, import_failed: 
     return Verdict("error", hint=hint)
 
 
-def _mark(cells: Sequence[Cell], master: Master, session: Session) -> dict[str, Verdict]:
-    with contextlib.closing(session):
-        attempts = _run(cells, master, session)
-    errors = {skipped.error for attempt in attempts.values() for skipped in attempt.skipped}
-    verdicts = {}
-    for problem in master.problems:
-        attempt = attempts[problem.name]
-        verdict = _verdict(problem, attempt, master, "ModuleNotFoundError" in errors)
-        named = tuple(dict.fromkeys(map(_describe, attempt.skipped)))[:LINES_NAMED]
-        verdicts[problem.name] = verdict._replace(skipped=named)
-    return verdicts
-
-
-async def mark(
-    cells: Sequence[Cell], master: Master, limits: Limits, log: Any = subprocess.DEVNULL
+def mark(
+    cells: Sequence[Cell], master: Master, limits: Limits, interrupted: Event
 ) -> dict[str, Verdict]:
-    """Give each problem its verdict, or raise ``Ungraded``."""
+    """Give each problem its verdict, or raise ``Ungraded``. Setting ``interrupted`` stops it."""
     seconds = CELLS_OF_TIME * limits.seconds
-    session = Session(limits, log, threading.Event())
-    with ThreadPoolExecutor(1) as thread:
-        work = asyncio.wrap_future(thread.submit(_mark, cells, master, session))
-        try:
-            return await asyncio.wait_for(work, seconds)
-        except TimeoutError:
+    deadline = time.monotonic() + seconds
+    session = Session(limits, must_stop=lambda: interrupted.is_set() or time.monotonic() > deadline)
+    try:
+        progress = _run(cells, master, session)
+    except Crashed as error:
+        if time.monotonic() > deadline:
             detail = f"The notebook was still running after {seconds} seconds."
             raise Ungraded("too slow", detail) from None
-        finally:
-            session.cancelled.set()
+        raise Ungraded("crashed", str(error)) from None
+    finally:
+        session.close()
+    errors = {skipped.error for own in progress.values() for skipped in own.skipped}
+    verdicts = {}
+    for problem in master.problems:
+        own = progress[problem.name]
+        verdict = _verdict(problem, own, master, "ModuleNotFoundError" in errors)
+        named = tuple(dict.fromkeys(map(_describe, own.skipped)))[:LINES_NAMED]
+        verdicts[problem.name] = verdict._replace(skipped=named)
+    return verdicts

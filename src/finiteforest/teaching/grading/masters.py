@@ -41,12 +41,12 @@ class Master:
     released: NotebookNode
     problems: tuple[Problem, ...]
     proof: NotebookNode
-    given_cells: tuple[NotebookNode, ...]
+    given_cells: dict[str, str]
 
     @property
     def given(self) -> str:
-        """The code that is handed to the student."""
-        return "\n".join(cell.source for cell in self.given_cells)
+        """The code that is handed to the student, which ``given_cells`` holds by cell id."""
+        return "\n".join(self.given_cells.values())
 
     @property
     def max_score(self) -> int:
@@ -114,7 +114,7 @@ def _label(name: str, cells: list[NotebookNode]) -> Master:
     # Other cells are named after the graded cell that follows them, so that a new problem
     # changes no old id.
     following, distance = "end", 0
-    given: list[NotebookNode] = []
+    given: dict[str, str] = {}
     for cell in reversed(cells):
         if "nbgrader" in cell.metadata:
             following, distance = cell.id, 0
@@ -124,7 +124,7 @@ def _label(name: str, cells: list[NotebookNode]) -> Master:
         distance += 1
         label(cell, f"{following}-before-{distance}", locked=True)
         if cell.cell_type == "code" and cell is not cells[-1]:
-            given.insert(0, copy.deepcopy(cell))
+            given = {cell.id: cell.source} | given
 
     if len(proofs) != 1:
         raise ValueError(f"a set must have one proof, got {len(proofs)}.")
@@ -134,7 +134,7 @@ def _label(name: str, cells: list[NotebookNode]) -> Master:
     for id, cell in standalone.embed_checks(cells, {p.name: p.title for p in problems}).items():
         label(cell, id, locked=True)
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL})
-    return Master(name, notebook, _for_students(notebook), tuple(problems), proofs[0], tuple(given))
+    return Master(name, notebook, _for_students(notebook), tuple(problems), proofs[0], given)
 
 
 def _for_students(master: NotebookNode) -> NotebookNode:

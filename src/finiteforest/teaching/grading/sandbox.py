@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -33,11 +34,15 @@ STOPS = ("timed out", "out of memory", "too many processes")
 
 @dataclass(frozen=True)
 class Limits:
-    """What one submission may use: ``seconds`` for each cell or check, ``megabytes`` in all."""
+    """What one submission may use: ``seconds`` for each cell or check, ``megabytes`` in all.
+
+    ``silent`` drops its error output, which only a master may write to the terminal.
+    """
 
     seconds: int = 30
     megabytes: int = 2048
     sandboxed: bool = True
+    silent: bool = True
 
 
 class Failed(Exception):
@@ -68,9 +73,7 @@ def require_sandbox(*private: Path) -> None:
     )
 
 
-def _start_worker(
-    limits: Limits, descriptor: int, folder: str, log: Any
-) -> subprocess.Popen[bytes]:
+def _start_worker(limits: Limits, descriptor: int, folder: str) -> subprocess.Popen[bytes]:
     rlimits = {"RLIMIT_CORE": 0, "RLIMIT_FSIZE": bubblewrap.SCRATCH}
     if limits.sandboxed:
         # Backstops for what happens between two measurements. Both are generous, since the first
@@ -100,15 +103,15 @@ def _start_worker(
         pass_fds=[descriptor],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        stderr=log,
+        stderr=subprocess.DEVNULL if limits.silent else None,
         start_new_session=True,
     )
 
 
 class Sandbox:
-    """A fresh worker. It is killed when it passes a limit, or when ``cancelled`` is set."""
+    """A fresh worker. It is killed when it passes a limit, or when ``must_stop()`` is true."""
 
-    def __init__(self, limits: Limits, log: Any, cancelled: threading.Event) -> None:
+    def __init__(self, limits: Limits, must_stop: Callable[[], bool]) -> None:
         self.limits = limits
         self.exceeded = ""
         self._deadline = math.inf
@@ -117,8 +120,8 @@ class Sandbox:
         self._socket, theirs = socket.socketpair()
         self._replies = self._socket.makefile("rb")
         with theirs:
-            self._process = _start_worker(limits, theirs.fileno(), self._folder.name, log)
-        self._watcher = threading.Thread(target=self._watch, args=[cancelled], daemon=True)
+            self._process = _start_worker(limits, theirs.fileno(), self._folder.name)
+        self._watcher = threading.Thread(target=self._watch, args=[must_stop], daemon=True)
         self._watcher.start()
 
     def ask(self, request: dict[str, Any], seconds: float) -> Any:
@@ -161,9 +164,9 @@ class Sandbox:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
-    def _watch(self, cancelled: threading.Event) -> None:
+    def _watch(self, must_stop: Callable[[], bool]) -> None:
         while not self._killed.wait(WATCH_SECONDS):
-            if cancelled.is_set():
+            if must_stop():
                 self._kill()
             elif time.monotonic() > self._deadline:
                 self._kill("timed out")

@@ -1,7 +1,6 @@
-"""One notebook's running code, which outlives the sandboxes that have to be killed under it."""
+"""Run one notebook's code, and restore its variables in a new sandbox if one is killed."""
 
 import contextlib
-import threading
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 from .masters import CHECK
 from .sandbox import START_SECONDS, STOPS, Crashed, Failed, Limits, Sandbox
 
-# Once a cell has used up its time, each statement left in it gets this long: enough to define.
+# Once a cell has used up its time, each statement left gets this long: enough to define a function.
 OVERTIME_SECONDS = 1
 # Translating magics into Python lengthens a cell by far less than this factor.
 GROWTH = 100
@@ -23,8 +22,8 @@ class Skipped(NamedTuple):
 
 
 class Session:
-    def __init__(self, limits: Limits, log: Any, cancelled: threading.Event) -> None:
-        self.limits, self.log, self.cancelled = limits, log, cancelled
+    def __init__(self, limits: Limits, must_stop: Callable[[], bool]) -> None:
+        self.limits, self.must_stop = limits, must_stop
         self._sandbox: Sandbox | None = None
         self._history: list[str] = []
 
@@ -78,9 +77,9 @@ class Session:
         """After a kill, start again and rerun every statement that was not stopped."""
         while self._sandbox is None or self._sandbox.exceeded:
             self.close()
-            if self.cancelled.is_set():
+            if self.must_stop():
                 raise Crashed
-            self._sandbox = sandbox = Sandbox(self.limits, self.log, self.cancelled)
+            self._sandbox = sandbox = Sandbox(self.limits, self.must_stop)
             try:
                 sandbox.ask({}, START_SECONDS)
             except (Failed, Crashed):
