@@ -13,6 +13,7 @@ from types import SimpleNamespace
 import nbformat
 import numpy as np
 import pytest
+from nbgrader.preprocessors import CheckCellMetadata
 
 from finiteforest.teaching.grading import checks, messages, worker
 from finiteforest.teaching.grading.judging import judge
@@ -162,6 +163,10 @@ def test_a_rounded_answer_that_passes_visibly_passes_the_hidden_tests(master):
         as_grader(master, problem, namespace)
 
 
+def test_nbgrader_accepts_the_handout(master):
+    CheckCellMetadata().preprocess(master.released, {})
+
+
 def test_repeating_the_visible_answers_earns_nothing(master):
     def recording(function, results):
         return lambda *args, **kwargs: results.append(function(*args, **kwargs)) or results[-1]
@@ -192,6 +197,9 @@ def test_repeating_the_visible_answers_earns_nothing(master):
         ("from finiteforest.teaching.grading import", "from elsewhere import", "one cell must"),
         ("out_of=20", "out_of=21", "out_of=20"),
         ('"proof": "equal-weights", ', "", "one proof"),
+        (', "points": 4', "", 'proof needs "points"'),
+        ('"proof": "equal-weights"', '"proof": "equal weights"', "does not match"),
+        ('check("few-leaves"', 'check("merged-forests"', "its own name"),
     ],
 )
 def test_a_faulty_master_is_refused(tmp_path, old, new, message):

@@ -11,9 +11,11 @@ from pathlib import Path
 import jupytext
 import nbformat
 from nbformat import NotebookNode
-from nbgrader import preprocessors, utils
+from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions, ComputeChecksums, LockCells
+from nbgrader.utils import is_solution
 
 from . import checks, standalone
+from .files import write_whole
 
 CHECK = re.compile(r'^with check\("([a-z0-9-]+)", points=(\d+)\):$', re.MULTILINE)
 VALUE = re.compile(r"^(\w+) = .*# SOLUTION$", re.MULTILINE)
@@ -72,21 +74,18 @@ def find_masters(solutions: Path) -> dict[str, Path]:
     return found
 
 
-def defined_names(source: str) -> tuple[str, ...]:
-    """The functions and values that an answer cell asks for."""
-    return (*re.findall(r"^def (\w+)", source, re.MULTILINE), *VALUE.findall(source))
-
-
 def read_master(path: Path) -> Master:
     """Read a master, and give each cell the id and nbgrader metadata that its content implies."""
     try:
         return _label(path.stem, jupytext.reads(path.read_text("utf-8-sig"), fmt="md:myst").cells)
-    except (ValueError, SyntaxError, RuntimeError) as error:
+    except (ValueError, SyntaxError, RuntimeError, nbformat.ValidationError) as error:
         raise ValueError(f"{path}: {error}") from None
 
 
 def _label(name: str, cells: list[NotebookNode]) -> Master:
     def label(cell: NotebookNode, id: str, **role: object) -> None:
+        if any(other.metadata.get("nbgrader", {}).get("grade_id") == id for other in cells):
+            raise ValueError(f"two cells would have the id {id}. Give each problem its own name.")
         blank = {"grade": False, "solution": False, "locked": False, "schema_version": 3}
         cell.id = id
         cell.metadata.nbgrader = {**blank, "grade_id": id, **role}
@@ -97,6 +96,8 @@ def _label(name: str, cells: list[NotebookNode]) -> Master:
             ast.parse(cell.source)
         if "proof" in cell.metadata:
             points = cell.metadata.pop("points", None)
+            if not isinstance(points, int | float) or points < 0:
+                raise ValueError(f'the proof needs "points", a number from 0 up, got {points!r}.')
             label(cell, cell.metadata.pop("proof"), grade=True, solution=True, points=points)
             proofs.append(cell)
         elif cell.cell_type == "code" and (match := CHECK.search(cell.source)):
@@ -108,7 +109,8 @@ def _label(name: str, cells: list[NotebookNode]) -> Master:
             standalone.fold(cell)
             text = "\n".join(c.source for c in cells[:index] if c.cell_type == "markdown")
             title = [problem, *re.findall(r"^## (.*)", text, re.MULTILINE)][-1]
-            names = defined_names(answer.source)
+            functions = re.findall(r"^def (\w+)", answer.source, re.MULTILINE)
+            names = (*functions, *VALUE.findall(answer.source))
             problems.append(Problem(problem, title, points, names, answer, cell))
 
     # Other cells are named after the graded cell that follows them, so that a new problem
@@ -139,11 +141,11 @@ def _label(name: str, cells: list[NotebookNode]) -> Master:
 
 def _for_students(master: NotebookNode) -> NotebookNode:
     notebook = copy.deepcopy(master)
-    solutions = preprocessors.ClearSolutions(
+    solutions = ClearSolutions(
         code_stub={"python": "raise NotImplementedError  # Replace this line with your code."},
         text_stub="*Double-click here and write your proof.*",
     )
-    for cell in filter(utils.is_solution, notebook.cells):
+    for cell in filter(is_solution, notebook.cells):
         if re.search("^#+ BEGIN SOLUTION", cell.source, re.MULTILINE):
             raise ValueError(f"{cell.id} would raise when blank. Mark values with '# SOLUTION'.")
         cell.source = VALUE.sub(r"\1 = ...  # Replace the dots with your answer.", cell.source)
@@ -151,12 +153,7 @@ def _for_students(master: NotebookNode) -> NotebookNode:
             solutions.preprocess_cell(cell, {"language": "python"}, 0)
         if "SOLUTION" in cell.source:
             raise ValueError(f"{cell.id} has a '# SOLUTION' that is not on a line 'name = value'.")
-    for step in (
-        preprocessors.LockCells,
-        preprocessors.ClearHiddenTests,
-        preprocessors.ComputeChecksums,
-        preprocessors.CheckCellMetadata,
-    ):
+    for step in (LockCells, ClearHiddenTests, ComputeChecksums):
         notebook, _ = step().preprocess(notebook, {})
     return notebook
 
@@ -170,6 +167,5 @@ def release(solutions: Path, names: list[str], to: Path, with_solutions: bool = 
         master = read_master(paths[name])
         text = nbformat.writes(master.notebook if with_solutions else master.released)
         path = to / name / f"{name}.ipynb"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text + "\n", encoding="utf-8", newline="\n")
+        write_whole(path, f"{text}\n".encode())
         print(path)
