@@ -10,7 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
-from classroom import ONE, SOLUTIONS, TWO, solved, zipped
+from classroom import ONE, SOLUTIONS, TWO, cell, solved, zipped
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from finiteforest.teaching.grading import attempts, course, files, masters
@@ -136,6 +136,12 @@ def test_a_students_own_file_names_are_not_a_platforms(term):
 def test_a_few_answers_in_a_fresh_notebook_count(term):
     fresh = {"cells": [new_code_cell(problem.answer.source) for problem in ONE.problems[:2]]}
     assert term.grade("one", {"a/a.ipynb": fresh}) == {("a", 1): "5"}
+
+
+def test_damaged_metadata_costs_nothing(term):
+    notebook = solved()
+    cell(notebook, ONE.problems[0].check.id).metadata.nbgrader.points = 10**400
+    assert term.grade("one", {"a/a.ipynb": notebook}) == {("a", 1): "20"}
 
 
 def test_a_zipped_folder_of_students(term):

@@ -73,6 +73,13 @@ def test_going_back_to_a_first_attempt_counts(term):
     assert term.grade("early") == {("bo", 1): "20"}
 
 
+def test_a_last_attempt_without_a_notebook_is_noted(term):
+    content = blackboard(1, solved()) | blackboard(2, solved())
+    content["PS_bo_attempt_2027-01-03-12-00-00_a.pdf"] = "%PDF"
+    assert term.grade("one", content) == {("bo", 1): "20"}
+    assert "A later attempt, at 2027-01-03 12:00:00," in term.rows()["bo", 1]["detail"]
+
+
 @pytest.mark.parametrize("count", [1, None])
 def test_next_weeks_deadline_does_not_undo_lateness(term, count):
     term.grade("one", blackboard(3, solved(count=1)), "--due", "2027-01-02")

@@ -9,29 +9,32 @@ from .files import MAX_BYTES, File, Ungraded
 from .masters import Master
 from .platforms import Attempt, Person, Upload
 from .proofs import proof_section, read_proof
-from .submissions import Cell, Submission, defines, own_work, read_cells, recognize
+from .submissions import Cell, Submission, defined_answers, own_work, read_cells, recognize
 
 # For one student's attempt, which may be a copy of the whole repository.
 MAX_NOTEBOOKS = 200
 MAX_TOTAL_BYTES = 5 * MAX_BYTES
 BROKEN = ("unreadable", "too large", "damaged")
+# With nothing to grade, the lowest is reported: a broken file may hold the real work.
+FALLBACK = dict.fromkeys(BROKEN, 0) | {"untouched": 1, "unrecognised": 2, "missing": 3}
 
 
 def _is_notebook(file: File) -> bool:
-    """Browsers and mail programs add endings: answers.ipynb.txt, answers.json."""
-    return ".ipynb" in file.parts[-1].lower() or file.suffix == ".json"
+    """Browsers and mail programs add endings, as in answers.ipynb.txt. A link may hide one."""
+    is_link = isinstance(file.source, Path) and file.source.is_symlink()
+    return ".ipynb" in file.name.lower() or is_link
 
 
-def _refuse(submission: Submission, error: Ungraded, masters: Sequence[Master]) -> Submission:
+def _refuse(submission: Submission, masters: Sequence[Master], status: str, why: str) -> Submission:
     named = (master for master in masters if master.name in submission.file)
     submission.master = submission.master or next(named, None)
-    return submission.fail(error.args[0], f"{submission.file} {error.args[1]}.")
+    return submission.fail(status, f"{submission.file} {why}.")
 
 
 def _assess(submission: Submission, cells: list[Cell], master: Master) -> None:
     """Note the answer cells that are gone, and raise ``Ungraded`` if there is nothing to mark."""
     roles, written = {cell.role for cell in cells}, {cell.role for cell in cells if cell.source}
-    defined = {p.name for p in master.problems if any(defines(cells, name) for name in p.names)}
+    defined = defined_answers(cells, master)
     lost = [p.name for p in master.problems if p.answer.id not in roles and p.name not in defined]
     if len(lost) == len(master.problems):
         raise Ungraded("damaged", "has lost all of its answer cells")
@@ -55,11 +58,10 @@ def _read_attempt(
                     raise Ungraded("too large", "is one ZIP file too many; unpack them")
                 owners |= dict.fromkeys(file.unzip(), attempt)
         except Ungraded as error:
-            yield _refuse(Submission(attempt, str(file)), error, masters)
-    links = [f for f in owners if isinstance(f.source, Path) and f.source.is_symlink()]
-    notebooks = [file for file in owners if _is_notebook(file) or file in links]
+            yield _refuse(Submission(attempt, str(file)), masters, *error.args)
+    notebooks = [file for file in owners if _is_notebook(file) or file.suffix == ".json"]
     # Other programs' JSON files come last, and are left out if there are too many.
-    notebooks.sort(key=lambda file: ".ipynb" not in file.parts[-1].lower())
+    notebooks.sort(key=lambda file: ".ipynb" not in file.name.lower())
     for count, file in enumerate(notebooks, 1):
         submission = Submission(owners[file], str(file))
         budget -= file.size if file.size <= MAX_BYTES else 0
@@ -75,9 +77,9 @@ def _read_attempt(
             submission.proof = read_proof(cells, master, file, list(owners), pictures)
             _assess(submission, cells, master)
         except Ungraded as error:
-            is_other_json = ".ipynb" not in file.parts[-1].lower() and file not in links
-            status = "unrecognised" if is_other_json and not submission.master else error.args[0]
-            _refuse(submission, Ungraded(status, error.args[1]), masters)
+            status, why = error.args
+            is_other_json = not _is_notebook(file) and not submission.master
+            _refuse(submission, masters, "unrecognised" if is_other_json else status, why)
         yield submission
         if over:
             return
@@ -95,7 +97,7 @@ def read_uploads(
     for group in groups.values():
         attempt = group[0].attempt
         owners = {file: upload.attempt for upload in group for file in upload.files}
-        names = ", ".join(file.parts[-1] for file in list(owners)[:5]) or "nothing"
+        names = ", ".join(file.name for file in list(owners)[:5]) or "nothing"
         own = list(_read_attempt(owners, masters, pictures))
         is_handout = all(
             s.status == "untouched" and attempt.person.name == s.assignment for s in own
@@ -105,7 +107,7 @@ def read_uploads(
             detail = f"No .ipynb notebook for this set. Handed in: {names}."
             submissions += [*own, Submission(attempt).fail("missing", detail)]
         else:
-            strays += [u.entry if u.is_folder else u.files[0].parts[-1] for u in group]
+            strays += [u.entry if u.is_folder else u.files[0].name for u in group]
     return submissions, strays
 
 
@@ -127,11 +129,7 @@ def choose(own: Sequence[Submission], master: Master) -> Submission:
     readable = [s for s in readable if s.has_answers] or readable
     latest = {s.fingerprint: s for s in readable if s.attempt.order == readable[0].attempt.order}
     broken = [s for s in copies if s.status in BROKEN]
-    # A blank copy comes after a broken one, which may hold the real work.
-    others = [
-        s for kind in ("untouched", "unrecognised", "missing") for s in copies if s.status == kind
-    ]
-    best = [*latest.values(), *broken, *others][0]
+    best = next(iter(latest.values())) if latest else min(copies, key=lambda s: FALLBACK[s.status])
     # Handing the same work in again does not make it late.
     first = [s for s in readable if s.fingerprint == best.fingerprint][-1] if latest else best
     chosen = replace(first, master=master, details=list(first.details), verdicts={})
@@ -140,9 +138,7 @@ def choose(own: Sequence[Submission], master: Master) -> Submission:
         files = ", ".join(sorted(s.file for s in latest.values())[:5])
         return chosen.fail("ambiguous", f"These notebooks differ, so keep only one: {files}.")
     chosen.details += [f"Skipped: {s.details[0]}" for s in broken if s is not best][:3]
-    newest = [s for s in own if s.attempt.time > chosen.attempt.time and s.status == "missing"]
-    if latest and newest and not any(s.attempt.time == newest[0].attempt.time for s in readable):
-        chosen.details.append(
-            f"A later attempt, at {newest[0].attempt.time}, has no work to grade."
-        )
+    later = [s.attempt.time for s in copies if s.attempt.time > best.attempt.time]
+    if latest and later:
+        chosen.details.append(f"A later attempt, at {later[0]}, has no work to grade.")
     return chosen

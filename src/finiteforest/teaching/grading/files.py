@@ -27,8 +27,12 @@ class File:
         return "/".join(self.parts)
 
     @property
+    def name(self) -> str:
+        return self.parts[-1]
+
+    @property
     def suffix(self) -> str:
-        return PurePosixPath(self.parts[-1]).suffix.lower()
+        return PurePosixPath(self.name).suffix.lower()
 
     @property
     def is_special(self) -> bool:

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 from PIL import Image, ImageOps
 
-from .files import File, Ungraded, write_whole
+from .files import File, write_whole
 from .masters import Master
-from .submissions import Cell, Passage, defines
+from .submissions import Cell, Passage, defined_answers
 
 PHOTOS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 # A browser cannot show these inside a page, so they are stored whole and linked.
@@ -57,8 +57,8 @@ def proof_section(cells: Sequence[Cell], master: Master) -> list[Cell]:
     for cell in cells:
         if cell.role in ids:
             inside = ids.index(cell.role) >= first
-        is_answer = any(defines([cell], name) for p in master.problems for name in p.names)
-        if cell.source and inside and (cell.role == master.proof.id or not is_answer):
+        is_proof = cell.role == master.proof.id or not defined_answers([cell], master)
+        if cell.source and inside and is_proof:
             section.append(cell)
     return section
 
@@ -85,9 +85,7 @@ def read_proof(
         names = []
         room = max(0, MAX_PICTURES - sum(len(passage.files) for passage in passages))
         for picture in pictures[:room]:
-            with contextlib.suppress(
-                Ungraded, OSError, ValueError, SyntaxError, Image.DecompressionBombError
-            ):
+            with contextlib.suppress(Exception):  # A damaged picture raises many kinds of error.
                 if isinstance(picture, File):
                     names.append(_store(picture.read(), picture.suffix, folder))
                 else:
@@ -105,7 +103,7 @@ def read_proof(
                 target = unquote(link[1] or link[2])
                 name = re.split(r"[/\\]", target)[-1]
                 # Platforms put the student's name before the file's.
-                named = [file for file in scans if name and file.parts[-1].endswith(name)][:1]
+                named = [file for file in scans if name and file.name.endswith(name)][:1]
                 attached = target.startswith("attachment:") and cell.images
                 if named and not attached:
                     pictures += named

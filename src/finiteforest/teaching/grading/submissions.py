@@ -19,10 +19,11 @@ MAX_CELLS = 1000
 MAX_CHARACTERS = 10**6
 # Colab writes a pasted picture into the cell's text.
 PASTED_IMAGE = re.compile(r"data:image/[\w.+-]+;base64,([A-Za-z0-9+/=]*)")
+DEFINITION = re.compile(r"^[ \t]*(?:def +(\w+)|(\w+) *[=:])", re.MULTILINE)
 
 
 class Cell(NamedTuple):
-    """``role`` is the id of the master's cell that this one came from, as far as it says.
+    """``role`` is the id of the master's cell that this one came from, going by its metadata.
 
     ``images`` are its attached, pasted and displayed pictures, in base64.
     """
@@ -89,7 +90,7 @@ class Submission:
 
 def _is_unedited(source: str, metadata: dict[str, Any]) -> bool:
     """nbgrader's checksum tells, whichever edition of the set the student was given."""
-    with contextlib.suppress(KeyError, TypeError, ValueError, AttributeError):
+    with contextlib.suppress(Exception):  # The metadata may hold anything.
         marks = metadata["nbgrader"]
         cell = from_dict({"source": source, "cell_type": marks["cell_type"], "metadata": metadata})
         return compute_checksum(cell) == marks["checksum"]
@@ -129,23 +130,24 @@ def read_cells(content: bytes) -> list[Cell]:
     return cells
 
 
-def defines(cells: Sequence[Cell], name: str) -> bool:
-    pattern = re.compile(rf"^[ \t]*(def +{name}\b|{name} *[=:])", re.MULTILINE)
-    return any(cell.kind == "code" and pattern.search(cell.source) for cell in cells)
+def defined_answers(cells: Sequence[Cell], master: Master) -> set[str]:
+    """The problems for which these cells define a function or value that is asked for."""
+    code = "\n".join(cell.source for cell in cells if cell.kind == "code")
+    names = {"".join(groups) for groups in DEFINITION.findall(code)}
+    return {problem.name for problem in master.problems if names & set(problem.names)}
 
 
-def recognize(cells: list[Cell], masters: Sequence[Master], alone: bool = True) -> Master:
+def recognize(cells: list[Cell], masters: Sequence[Master], alone: bool) -> Master:
     """Go by the graded cells' ids and the names they define, never by the file's name.
 
     A chapter's notebook shares a few names with the sets. So a notebook that has no ids, and was
     not handed in ``alone``, must define the answers to most of a set.
     """
     roles = {cell.role for cell in cells}
-    code = [Cell("code", "", "\n".join(cell.source for cell in cells if cell.kind == "code"))]
 
     def evidence(master: Master) -> int:
         ids = sum((p.answer.id in roles) + (p.check.id in roles) for p in master.problems)
-        names = sum(any(defines(code, name) for name in p.names) for p in master.problems)
+        names = len(defined_answers(cells, master))
         return ids + names if ids or alone or 2 * names > len(master.problems) else 0
 
     counts = [evidence(master) for master in masters]
