@@ -58,7 +58,7 @@ def main(arguments: list[str] | None = None) -> None:
     add("grades", type=folder, metavar="GRADES", help="receives grades.csv and the pages")
     add("--set", action="append", default=[], help="a set to grade (those that most handed in)")
     add("--roster", type=folder, metavar="CSV", help="the platform's gradebook export")
-    add("--due", type=moment, default=None, metavar="TIME", help="as in 2027-01-31T17:00")
+    add("--due", type=moment, metavar="TIME", help="as in 2027-01-31T17:00")
     add("--timeout", type=count, default=Limits.seconds, help="seconds per cell (%(default)s)")
     add("--memory", type=count, default=Limits.megabytes, help="MB per notebook (%(default)s)")
     add("--jobs", type=count, default=cores, help="notebooks at a time (%(default)s)")

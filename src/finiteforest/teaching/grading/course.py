@@ -47,7 +47,7 @@ def grade(
     names = [_set_name(text, masters) for text in sets]
     saved_roster = grades / records.ROSTER
     has_roster = roster_path or saved_roster.exists()
-    roster = Roster.read(roster_path or saved_roster) if has_roster else None
+    roster = Roster.read(roster_path or saved_roster) if has_roster else Roster()
     if roster_path and roster_path.resolve() in (target / "totals.csv", target / "grades.csv"):
         raise ValueError(f"The grader writes {roster_path}, so keep the roster somewhere else.")
     _require_writable(grades)
@@ -73,8 +73,9 @@ def grade(
         notes.append(f"Not students, so left out: {', '.join(map(repr, strays))}.")
     if due and not any(upload.attempt.time for upload in uploads):
         notes.append("This download has no times, so --due changed nothing.")
-    notes += write_totals(students, masters)
-    summaries, notes = reports.write_pages(students.book, masters, notes)
+    in_book = [master for master in masters if master.name in students.book.sets]
+    notes += write_totals(students, in_book)
+    summaries, notes = reports.write_pages(students.book, in_book, notes)
     for line in [*(summaries[name] for name in summaries if name in names), *notes]:
         # A file's name may hold codes that a terminal would obey.
         print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", line))
@@ -84,9 +85,8 @@ def grade(
 def _set_name(text: str, masters: Sequence[Master]) -> str:
     """The set that ``--set`` means, by its name or by its number, as in 2 or 02b."""
     for master in masters:
-        if text.lower().lstrip("0") in (
-            n.lstrip("0") for n in (master.name, master.name.split("-")[0])
-        ):
+        name = master.name.lstrip("0")
+        if text.lower().lstrip("0") in (name, name.split("-")[0]):
             return master.name
     raise ValueError(f"--set must be one of {', '.join(m.name for m in masters)}, got {text!r}.")
 
@@ -133,8 +133,8 @@ def _record(
 ) -> list[str]:
     """Write the gradebook and the records, and return what the instructor should be told."""
     book, grades, notes = students.book, students.book.path.parent, list(students.notes)
-    known = {student for student, _ in book.rows}
-    if known and not students.roster and (new := sorted({*names.values()} - known)):
+    new = sorted({*names.values()} - {*book.students})
+    if new and book.rows and not students.roster.members:
         notes.append(
             f"New names in the gradebook: {', '.join(map(repr, new))}. If one is a student that it "
             "has under another name, give a --roster and type the same roster_id for both."
@@ -147,10 +147,9 @@ def _record(
         if not row["score"]:
             notes.append(f"{submission.assignment}, {student!r}: no score ({row['status']}).")
     for master in (master for master in masters if master.name in book.sets):
+        nothing = Submission(master=master).fail("missing", "Nothing was handed in.")
         for student in students.absent(master.name):
-            book.update(
-                student, Submission(master=master).fail("missing", "Nothing was handed in.")
-            )
+            book.update(student, nothing)
     students.write_ids()
     book.write()
     for key, record in changed.items():

@@ -97,12 +97,16 @@ class Gradebook:
                     f"in row {place} ({key[0]!r}, {key[1]}), proof_score must be a number from 0 to"
                     f" {most or 'max_proof'}, got {row['proof_score']!r}"
                 )
-            # Typing another mark answers the flag.
+            # The flag names the mark that it was raised for, so typing another mark clears it.
             if row["proof_flag"].strip() != proof_flag(row):
                 row["proof_flag"] = ""
         if faults:
             raise ValueError(";\n".join(faults))
         return book
+
+    @property
+    def students(self) -> list[str]:
+        return sorted(dict.fromkeys(student for student, _ in self.rows), key=str.casefold)
 
     @property
     def sets(self) -> list[str]:
@@ -116,13 +120,10 @@ class Gradebook:
     def update(self, student: str, submission: Submission) -> Row:
         """Write the grader's cells in this student's row for the set, which may be new."""
         assert submission.master
-        row = self.rows.setdefault(
-            (student, submission.assignment), dict.fromkeys(self.columns, "")
-        )
-        missed = [
-            f"{name} ({v.outcome})" for name, v in submission.verdicts.items() if not v.points
-        ]
-        skipped = dict.fromkeys(line for v in submission.verdicts.values() for line in v.skipped)
+        key, verdicts = (student, submission.assignment), submission.verdicts
+        row = self.rows.setdefault(key, dict.fromkeys(self.columns, ""))
+        missed = [f"{name} ({v.outcome})" for name, v in verdicts.items() if not v.points]
+        skipped = dict.fromkeys(line for v in verdicts.values() for line in v.skipped)
         row.update(
             student=as_text(student),
             assignment=submission.assignment,

@@ -65,7 +65,7 @@ def _canvas(names: Collection[str]) -> dict[str, Attempt]:
         elif match := CANVAS.fullmatch(name):
             person, copy = Person(match["name"], match["id"]), int(match["copy"] or 0)
             attempts[name] = Attempt(person, "Canvas", "", bool(match["late"]), copy)
-    # One id under two names is no id: the files are named like smith_2027_1102_final.ipynb.
+    # A number that two names share is not an id, as in smith_2027_1102_final.ipynb.
     owners = defaultdict(set)
     for attempt in attempts.values():
         owners[attempt.person.id].add(attempt.person.name)
@@ -94,16 +94,16 @@ def _blackboard(names: Collection[str], entries: dict[str, list[File]]) -> dict[
                 line = re.match(r"[^:\n]*: (.+) \((.+)\)", receipt)
                 if line and match["start"].endswith(f"_{line[2]}"):
                     people[match["start"]] = Person(line[1], line[2])
-    attempts = {}
-    for match in matches:
-        time = "{}-{}-{} {}:{}:{}".format(*match["time"].split("-"))
-        attempts[match[0]] = Attempt(people[match["start"]], "Blackboard", time)
-    return attempts
+    as_time = "{}-{}-{} {}:{}:{}".format
+    return {
+        m[0]: Attempt(people[m["start"]], "Blackboard", as_time(*m["time"].split("-")))
+        for m in matches
+    }
 
 
 def _gradescope(metadata: File) -> dict[str, list[Attempt]]:
     """Each member of a group has an attempt of their own."""
-    attempts: dict[str, list[Attempt]] = {}
+    attempts = defaultdict(list)
     try:
         # Some exports have YAML's end-of-document line between two submissions.
         text = re.sub(r"(?m)^(\.\.\.|---)\s*$", "", metadata.read().decode("utf-8-sig"))
@@ -111,12 +111,9 @@ def _gradescope(metadata: File) -> dict[str, list[Attempt]]:
         for name, entry in yaml.load(text, yaml.BaseLoader).items():
             if time := entry.get(":created_at", ""):
                 time = local_time(re.sub(r" (?=Z|[+-])", "", time))
-            attempts[name] = [
-                Attempt(
-                    Person(s[":name"], s.get(":sid") or s.get(":email", "")), "Gradescope", time
-                )
-                for s in entry[":submitters"]
-            ]
+            for submitter in entry[":submitters"]:
+                id = submitter.get(":sid") or submitter.get(":email", "")
+                attempts[name].append(Attempt(Person(submitter[":name"], id), "Gradescope", time))
     except (Ungraded, yaml.YAMLError, ValueError, KeyError, TypeError, AttributeError) as error:
         problem = f"is not as Gradescope writes it ({type(error).__name__}: {error})"
         raise ValueError(f"{metadata} {problem}. Export the submissions again.") from None
@@ -142,7 +139,7 @@ def _inner_download(files: Sequence[File], depth: int, alone: bool) -> list[Uplo
             files = files[0].unzip("utf-8") if files[0].member is None else []
         uploads = list(split(files, depth + 1))
     except (Ungraded, ValueError):
-        if alone and any(file.parts[-1] == GRADESCOPE for file in files):
+        if alone and any(file.name == GRADESCOPE for file in files):
             raise
         return []
     names = {upload.attempt.person.name for upload in uploads if upload.attempt.platform}

@@ -62,7 +62,7 @@ def save(grades: Path, student: str, name: str, record: Record) -> None:
 
 
 def _rank(status: str, has_answers: bool) -> int:
-    """Work is never replaced by something of a lower rank."""
+    """Work is never replaced by something of a lower rank. A notebook that failed ranks 2."""
     return {"": 0, "missing": 0, "untouched": 1, "graded": 3 + has_answers}.get(status, 2)
 
 
@@ -108,7 +108,7 @@ def enter(
         row.update(
             submitted_at=as_text(time), was_late=row["was_late"] or "late" * new.attempt.late
         )
-    # Only another deadline for the same attempt undoes lateness. The next set's does not.
+    # Only another --due for the same attempt clears lateness, not that of next week's download.
     if old and old.time == new.attempt.time:
         if time and due and due != old.due:
             row["was_late"] = "late" * (time > due)

@@ -67,7 +67,7 @@ def _move(students: Students, misnamed: dict[Key, Attempt]) -> dict[Key, Key]:
 
 
 def open_gradebook(
-    path: Path, roster: Roster | None, uploads: Sequence[Upload], strays: Collection[str] = ()
+    path: Path, roster: Roster, uploads: Sequence[Upload], strays: Collection[str] = ()
 ) -> tuple[Students, dict[Key, Key]]:
     """Read the gradebook under its students' names, and say which rows moved where."""
     book = Gradebook.read(path)

@@ -10,7 +10,6 @@ from html import escape
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import quote
 
 import jinja2
 from markdown_it import MarkdownIt
@@ -102,8 +101,8 @@ def _write(path: Path, template: str, has_maths: bool = False, **values: Any) ->
     write_whole(path, page + script)
 
 
-def feedback_page(student: str, name: str) -> Path:
-    return Path("feedback", records.file_name(student), f"{records.file_name(name)}.html")
+def _feedback_page(student: str, name: str) -> str:
+    return f"feedback/{records.file_name(student)}/{records.file_name(name)}.html"
 
 
 def _write_feedback(grades: Path, master: Master, entry: Entry) -> None:
@@ -114,7 +113,7 @@ def _write_feedback(grades: Path, master: Master, entry: Entry) -> None:
         content = path.read_bytes() if path.exists() else b""
         return f"data:image/jpeg;base64,{b64encode(content).decode()}"
 
-    page = grades / feedback_page(entry.student, master.name)
+    page = grades / _feedback_page(entry.student, master.name)
     # With no record to rebuild it from, an earlier page says more than a new one could.
     if entry.record or not (entry.row["auto_score"] and page.exists()):
         proof = entry.record.proof if entry.record else []
@@ -128,10 +127,8 @@ def _write_set(grades: Path, master: Master, entries: Sequence[Entry]) -> str:
     graded = [entry for entry in entries if entry.row["auto_score"]]
     misses = []
     for problem in master.problems:
-        verdicts = (entry.verdicts.get(problem.name) for entry in graded)
-        misses.append(
-            (problem, Counter((v.outcome, v.hint) for v in verdicts if v and not v.points))
-        )
+        verdicts = filter(None, (entry.verdicts.get(problem.name) for entry in graded))
+        misses.append((problem, Counter((v.outcome, v.hint) for v in verdicts if not v.points)))
     misses.sort(key=lambda miss: -miss[1].total())
     values: dict[str, Any] = {"master": master, "entries": entries}
     summary, proofs = (grades / folder / f"{master.name}.html" for folder in ("summary", "proofs"))
@@ -143,10 +140,8 @@ def _write_set(grades: Path, master: Master, entries: Sequence[Entry]) -> str:
     cells, link = master.notebook.cells, f"../{records.PICTURES.as_posix()}/{{}}".format
     # The statement's cell may start with a closing remark on the problem before.
     statement = re.split("(?m)^(?=## )", cells[cells.index(master.proof) - 1].source)[-1]
-    values |= {"statement": statement, "link": link}
-    _write(
-        proofs, "proofs", True, picture=link, earlier=earlier.exists() and earlier.name, **values
-    )
+    values |= {"statement": statement, "earlier": earlier.exists() and earlier.name}
+    _write(proofs, "proofs", has_maths=True, picture=link, link=link, **values)
     lines = [f"{counts.total():>5}  {problem.title}" for problem, counts in misses if counts]
     head = f"{master.name}: {len(graded)} of {len(entries)} graded."
     return "\n".join([head + " Missed by:" * bool(lines), *lines])
@@ -157,12 +152,11 @@ def write_pages(
 ) -> tuple[dict[str, str], list[str]]:
     """Write every page. Return each set's summary, and the notes with those on proofs added."""
     grades, summaries, sets, notes = book.path.parent, {}, [], list(notes)
-    students = sorted({student for student, _ in book.rows}, key=str.casefold)
-    for master in (master for master in masters if master.name in book.sets):
+    for master in masters:
         name = master.name
         entries = [
             Entry(student, book.rows[student, name], records.load(grades, student, name))
-            for student in students
+            for student in book.students
             if (student, name) in book.rows
         ]
         for entry in entries:
@@ -172,16 +166,15 @@ def write_pages(
         summaries[name] = _write_set(grades, master, entries)
         if unmarked := sum(entry.awaits_mark for entry in entries):
             notes.append(f"{name}: proofs still to mark: {unmarked}. Until then they add 0.")
-        links = {e.student: quote(feedback_page(e.student, name).as_posix()) for e in entries}
-        sets.append((master, entries, links))
-    _write(grades / "index.html", "index", sets=sets, notes=notes)
+        sets.append((master, entries))
+    _write(grades / "index.html", "index", sets=sets, notes=notes, page=_feedback_page)
     return summaries, notes
 
 
 def move_feedback(grades: Path, moves: dict[Key, Key]) -> None:
     """A row's page follows it to its new name, unless the student has one there."""
     for keys in moves.items():
-        old, new = (grades / feedback_page(*key) for key in keys)
+        old, new = (grades / _feedback_page(*key) for key in keys)
         if not old.exists() or (new.exists() and new.samefile(old)):
             continue
         new.parent.mkdir(exist_ok=True)

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -74,11 +74,11 @@ def _columns(header: Sequence[str], below: Sequence[str]) -> tuple[list[int], li
 
 @dataclass
 class Roster:
-    """``rows`` start with the header."""
+    """``rows`` start with the header. ``Roster()`` stands for a class that has no roster."""
 
-    rows: list[list[str]]
-    delimiter: str
-    members: list[Member]
+    rows: list[list[str]] = field(default_factory=list)
+    delimiter: str = ","
+    members: list[Member] = field(default_factory=list)
 
     @classmethod
     def read(cls, path: Path) -> "Roster":
@@ -93,11 +93,12 @@ class Roster:
         rows = [cells for cells in lines[top:] if "".join(cells).strip()]
         if len(rows) < 2:
             raise ValueError("it has no students")
+        width = len(rows[0])
         for cells in rows:
-            if "".join(cells[len(rows[0]) :]).strip():
+            if "".join(cells[width:]).strip():
                 raise ValueError(f"the row of {cells[0]!r} has more cells than there are columns")
         names, ids = _columns(*rows[:2])
-        rows = [cells + [""] * (len(rows[0]) - len(cells)) for cells in rows]
+        rows = [(cells + [""] * width)[:width] for cells in rows]
         members = []
         for place, cells in enumerate(rows[1:], 1):
             name = " ".join(" ".join(from_text(cells[column]) for column in names).split())
@@ -135,7 +136,7 @@ class Roster:
         return [member for member in self.members if member.ids] or self.members
 
     def match(self, people: Collection[Person]) -> dict[Person, Member]:
-        """The members whom these people are beyond doubt."""
+        """Pair people with members, leaving out any match that is ambiguous."""
         with_id = {
             p: [m for m in self.members if (p.id or p.name).casefold() in map(str.casefold, m.ids)]
             for p in people
@@ -161,19 +162,17 @@ class Roster:
         self, masters: Sequence[Master], totals: dict[tuple[Member, str], str]
     ) -> tuple[list[list[str]], list[str]]:
         """The roster with a column for each set, and notes for the instructor."""
-        rows, notes = [cells[: len(self.rows[0])] for cells in self.rows], []
+        rows, notes = [list(cells) for cells in self.rows], []
         header = rows[0]
         points = next(filter(_is_points, rows), None)
         filled = []
         for master in masters:
             most = master.max_score + master.max_proof
-            names = {
-                _letters(master.name),
-                _letters(master.notebook.cells[0].source.split("\n")[0]),
-            }
+            heading = master.notebook.cells[0].source.split("\n")[0]
+            names = _letters(master.name), _letters(heading)
             # Canvas writes "TITLE (1234)", and Moodle "Assignment: TITLE (Real)".
             titles = [_letters(re.sub(r"\((\d+|Real)\)\s*$", "", cell)) for cell in header]
-            named = [place for place, title in enumerate(titles) if title.endswith(tuple(names))]
+            named = [place for place, title in enumerate(titles) if title.endswith(names)]
             column = named[0] if len(named) == 1 else len(header)
             if column == len(header):
                 for cells in rows:

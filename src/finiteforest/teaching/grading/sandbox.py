@@ -61,16 +61,11 @@ def require_sandbox(*private: Path) -> None:
                 raise ValueError(f"Student code can read {path}, so move {folder} out of it.")
     try:
         command = [*bubblewrap.command(), sys.executable, "-c", ""]
-        trial = subprocess.run(command, env={}, capture_output=True, text=True)
-    except OSError as error:
-        reason = str(error)
-    else:
-        if trial.returncode == 0:
-            return
-        reason = trial.stderr.strip()
-    raise ValueError(
-        f"There is no sandbox, so nothing was graded: {reason}.\n{bubblewrap.remedy(reason)}"
-    )
+        subprocess.run(command, env={}, capture_output=True, text=True, check=True)
+    except (OSError, subprocess.CalledProcessError) as error:
+        reason = str(error) if isinstance(error, OSError) else error.stderr.strip()
+        refusal = f"There is no sandbox, so nothing was graded: {reason}."
+        raise ValueError(f"{refusal}\n{bubblewrap.remedy(reason)}") from None
 
 
 def _start_worker(limits: Limits, descriptor: int, folder: str) -> subprocess.Popen[bytes]:

@@ -1,6 +1,7 @@
 """Run one notebook's code, and restore its variables in a new sandbox if one is killed."""
 
 import contextlib
+import re
 import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -30,12 +31,10 @@ class Session:
     def run(self, cell: str) -> list[Skipped]:
         """Run a cell, carrying on after any statement that fails. Return those statements."""
         # IPython drops leading blank lines too, and its line numbers must be ours.
-        lines = cell.split("\n")
-        while len(lines) > 1 and not lines[0].strip():
-            del lines[0]
-        ask, skipped = self.timed(), []
+        cell = re.sub(r"\A\s*\n", "", cell)
+        lines, ask, skipped = cell.split("\n"), self.timed(), []
         try:
-            statements = ask({"split": "\n".join(lines)})
+            statements = ask({"split": cell})
         except Failed as error:
             return [Skipped(lines[0], str(error))]
         # These are kept for a restart, so a worker must not be able to fill memory with them.

@@ -13,6 +13,9 @@ from .platforms import Person
 from .roster import Member, Roster
 from .tables import as_text, from_text
 
+# A name with the number that tells it from a namesake's, as in "Li Na (7)".
+NUMBERED = re.compile(r"(.*) \(\d+\)")
+
 
 @cache
 def _tidy(name: str) -> str:
@@ -30,11 +33,6 @@ def _same(first: str, second: str) -> bool:
     return name_key(first) == name_key(second)
 
 
-def _unnumbered(student: str) -> str:
-    """A name without the number that tells it from a namesake's."""
-    return re.sub(r" \(\d+\)$", "", student)
-
-
 @dataclass
 class Ids:
     """What a student is called by the platform and on the roster, where that is known."""
@@ -46,7 +44,7 @@ class Ids:
 class Students:
     """The students of a gradebook, by the name in its ``student`` column."""
 
-    def __init__(self, book: Gradebook, roster: Roster | None, skip: Collection[Key] = ()) -> None:
+    def __init__(self, book: Gradebook, roster: Roster, skip: Collection[Key] = ()) -> None:
         """The rows in ``skip`` are about to be renamed, so their names are nobody's."""
         self.book, self.roster = book, roster
         self.ids: dict[str, Ids] = defaultdict(Ids)
@@ -61,29 +59,28 @@ class Students:
                     )
                 ids.platform_id = ids.platform_id or from_text(row["platform_id"])
                 ids.roster_id = ids.roster_id or typed
-        if roster:
-            people = {Person(student, ids.platform_id): ids for student, ids in self.ids.items()}
-            matches = roster.match(people)
-            for person, ids in people.items():
-                member = self.member(person.name) if ids.roster_id else matches.get(person)
-                ids.roster_id = member.id if member else ids.roster_id
+        people = {Person(student, ids.platform_id): ids for student, ids in self.ids.items()}
+        matches = roster.match(people)
+        for person, ids in people.items():
+            member = self.member(person.name) if ids.roster_id else matches.get(person)
+            ids.roster_id = member.id if member else ids.roster_id
 
     def name(self, work: Collection[tuple[Person, str]]) -> dict[Person, str]:
         """The gradebook's name for each person, given the sets that each handed in."""
         # Moodle's numbers tell two people of one name apart only within a set.
         counts = Counter((name_key(p.name), name) for p, name in set(work) if p.number and name)
         namesakes = {name for (name, _), count in counts.items() if count > 1}
-        namesakes |= {name_key(_unnumbered(s)) for s in self.ids if _unnumbered(s) != s}
+        namesakes |= {name_key(m[1]) for m in map(NUMBERED.fullmatch, self.ids) if m}
         saved = ((key[0], records.load(self.book.path.parent, *key)) for key in self.book.rows)
         owners = {Person(*r.person): s for s, r in saved if r and r.person} if counts else {}
 
-        def lasting(person: Person) -> Person:
+        def identity(person: Person) -> Person:
+            """Moodle's number is kept only where the name alone is ambiguous."""
             name = _tidy(person.name)
-            on_roster = len(self.roster.with_name(name)) if self.roster else 0
-            is_shared = name_key(name) in namesakes or on_roster > 1
+            is_shared = name_key(name) in namesakes or len(self.roster.with_name(name)) > 1
             return Person(name, _tidy(person.id), person.number * is_shared)
 
-        people = {person: lasting(person) for person, _ in sorted(work)}
+        people = {person: identity(person) for person, _ in sorted(work)}
         distinct = list(dict.fromkeys(people.values()))
         members = self._match(distinct)
         shared = Counter(name_key(person.name) for person in distinct if person.id)
@@ -92,7 +89,7 @@ class Students:
             suffix = person.number or person.id * (shared[name_key(person.name)] > 1)
             name = f"{person.name} ({suffix})" if suffix else person.name
             names[person] = self._find(name, person.id, members.get(person))
-            if person.number and not self.roster:
+            if person.number and not self.roster.members:
                 self.notes.append(
                     f"{name!r} has a namesake, and Moodle's numbers change each week."
                 )
@@ -100,8 +97,6 @@ class Students:
 
     def _match(self, people: Sequence[Person]) -> dict[Person, Member]:
         """Earlier downloads count too, so that a new id never takes a namesake's place."""
-        if not self.roster:
-            return {}
         present = {"", *(name_key(person.id) for person in people)}
         known = (Person(student, ids.platform_id) for student, ids in self.ids.items())
         beside = self.roster.match([*people, *(p for p in known if name_key(p.id) not in present)])
@@ -111,12 +106,11 @@ class Students:
 
     def _find(self, name: str, id: str, member: Member | None) -> str:
         """The student with this id, else with this name and no other id, else a new one."""
-        roster_id = member.id if member else ""
-        if member and self.roster:
+        roster_id, listed = "", name
+        if member:
             is_shared = len(self.roster.with_name(member.name)) > 1
+            roster_id = member.id
             listed = _tidy(f"{member.name} ({member.id})" if is_shared else member.name)
-        else:
-            listed = name
         known = [s for s, ids in self.ids.items() if id and _same(ids.platform_id, id)]
         known += [s for s, ids in self.ids.items() if roster_id and ids.roster_id == roster_id]
         known += [
@@ -136,15 +130,13 @@ class Students:
     def member(self, student: str) -> Member | None:
         id = self.ids[student].roster_id
         # A roster without ids leaves a name there.
-        members = self.roster.with_id(id) or self.roster.with_name(id) if self.roster and id else []
+        members = self.roster.with_id(id) or self.roster.with_name(id) if id else []
         return members[0] if len(members) == 1 else None
 
     def absent(self, name: str) -> Iterator[str]:
         """The students on the roster who have no row for this set."""
-        present = {
-            self.ids[student].roster_id for student, other in self.book.rows if other == name
-        }
-        for member in self.roster.enrolled if self.roster else ():
+        present = {self.ids[student].roster_id for student, of in self.book.rows if of == name}
+        for member in self.roster.enrolled:
             if member.id not in present:
                 # No name is given, since a namesake's unmatched work must not become theirs.
                 yield self._find("", "", member)
@@ -152,11 +144,11 @@ class Students:
     def unmatched(self) -> Iterator[str]:
         """A note on each student whose marks have no place on the roster."""
         for student in dict.fromkeys(student for student, _ in self.book.rows):
-            if self.roster and not self.member(student):
+            if not self.member(student):
                 alike = self.roster.with_name(re.sub(r" \(.*\)$", "", student), joined=True)
                 options = " or ".join(f"{member.name!r} ({member.id!r})" for member in alike)
-                doubt = f"could be {options}" if alike else "is not on the roster"
-                yield f"{student!r} {doubt}. To pass their marks on, type their roster_id."
+                problem = f"could be {options}" if alike else "is not on the roster"
+                yield f"{student!r} {problem}. To pass their marks on, type their roster_id."
 
     def write_ids(self) -> None:
         """Put each student's ids in all of their rows, and drop the rows that others replace."""

@@ -7,19 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
 
 from .files import write_whole
 
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-
-
-class Table(NamedTuple):
-    """``rows[top]`` is the header. Empty rows are kept, so numbers agree with a spreadsheet's."""
-
-    rows: list[list[str]]
-    top: int
-    delimiter: str
 
 
 def as_text(text: str) -> str:
@@ -48,10 +39,13 @@ def number(cell: str) -> Decimal | None:
     return Decimal(text) if re.fullmatch(r"\d+\.?\d*|\.\d+", text) else None
 
 
-def read_table(path: Path, is_header: Callable[[list[str], list[str]], bool], wanted: str) -> Table:
-    """Split a file at the delimiter that gives it a header soonest.
+def read_table(
+    path: Path, is_header: Callable[[list[str], list[str]], bool], wanted: str
+) -> tuple[list[list[str]], int, str]:
+    """Return the rows, the header's index, and the delimiter that gives a header soonest.
 
     ``is_header`` judges a row, given the next one too. ``wanted`` describes such a row.
+    Empty rows are kept, so that row numbers agree with a spreadsheet's.
     """
     try:
         text = path.read_bytes().decode("utf-8-sig")
@@ -68,14 +62,14 @@ def read_table(path: Path, is_header: Callable[[list[str], list[str]], bool], wa
         filled = [place for place, cells in enumerate(rows) if "".join(cells).strip()]
         for top, following in zip_longest(filled, filled[1:]):
             if is_header(rows[top], rows[following] if following else []):
-                readings.append((Table(rows, top, delimiter), fault))
+                readings.append((top, rows, delimiter, fault))
                 break
     if not readings:
         raise ValueError(f"it needs a header with {wanted}")
-    table, fault = min(readings, key=lambda reading: reading[0].top)
+    top, rows, delimiter, fault = min(readings, key=lambda reading: reading[0])
     if fault:
-        raise ValueError(f"row {len(table.rows) + 1} is not valid CSV ({fault})")
-    return table
+        raise ValueError(f"row {len(rows) + 1} is not valid CSV ({fault})")
+    return rows, top, delimiter
 
 
 def write_table(path: Path, rows: Iterable[Sequence[str]], delimiter: str) -> None:

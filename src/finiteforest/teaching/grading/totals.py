@@ -24,9 +24,9 @@ def write_totals(students: Students, masters: Sequence[Master]) -> Iterator[str]
             yield f"{student!r}: {name!r} is not the name of a set, so check that row."
         elif mark and float(mark) > most[name]:
             yield f"{name}, {student!r}: the total of {mark} is over {most[name]}."
-    if roster is None:
+    if not roster.members:
         rows = [["student", "platform_id", *book.sets]]
-        for student in sorted({student for student, _ in book.rows}, key=str.casefold):
+        for student in book.students:
             marks = [totals.get((student, name), "") for name in book.sets]
             rows.append([as_text(student), as_text(students.ids[student].platform_id), *marks])
         write_table(path, rows, book.delimiter)
@@ -44,6 +44,6 @@ def write_totals(students: Students, masters: Sequence[Master]) -> Iterator[str]
         else:
             both = " and ".join(map(repr, claimants))
             yield f"{name}: no total for {member.name!r}, since {both} have the same roster_id."
-    rows, notes = roster.fill([m for m in masters if m.name in book.sets], marks_on_roster)
+    rows, notes = roster.fill(masters, marks_on_roster)
     yield from notes
     write_table(path, rows, roster.delimiter)
