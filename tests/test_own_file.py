@@ -111,6 +111,17 @@ def test_row_names_without_a_heading_never_shift_the_columns(tmp_path):
     assert table.to_dict("list") == {"x": [1, 2], "y": [10, 20]}
 
 
+def test_a_point_that_may_mark_thousands_is_asked_about(tmp_path):
+    text, settings = "x;y\n1;950\n2;1.200\n3;\n4;12.075\n", {"TARGET": "y", "TEXT": []}
+    with pytest.raises(ValueError, match=r"'1\.200', which can be read in two ways"):
+        run(tmp_path, text, **settings)
+    for decimal, thousands, expected in (",", ".", [1200, 12075]), (".", ",", [1.2, 12.075]):
+        options = {"decimal": decimal, "thousands": thousands}
+        table = run(tmp_path, text, options=options, **settings)["table"]
+        assert table["y"].tolist() == [950, *expected]
+    assert run(tmp_path, text + "5;1.5\n", **settings)["table"]["y"].min() == 1.2
+
+
 def test_labels_that_differ_in_capitals_are_merged_only_with_notice(tmp_path, capsys):
     text = CLEAN.replace("Adelie", "AA").replace("Gentoo", "Aa").replace("Chinstrap", "aa")
     assert set(run(tmp_path, text, MATCH_CASE=True)["table"]["species"]) == {"AA", "Aa", "aa"}
