@@ -131,6 +131,14 @@ class Members:
     def __repr__(self) -> str:
         return "<Members: {:,} members, {:,} rows, {:,} column(s)>".format(*self.shape)
 
+    @property
+    def error_scale(self) -> float:
+        """The factor from a row's sum of squared errors over the columns to scikit-learn's error.
+
+        That averages a regressor's outputs, and sums over classes unless there are two.
+        """
+        return 1 / self.shape[2] if self.decision is None or self.shape[2] == 2 else 1
+
     def blocks(self) -> Iterator[Block]:
         """The table in order of its items, in pieces whose size does not grow with the members."""
         for items in slices(0, self.shape[1], self._block_items()):
@@ -187,8 +195,8 @@ class Members:
         """The part of ``y`` that the table predicts."""
         return y
 
-    def are_training_rows(self) -> bool:
-        """Whether the items are known to be the rows that the members were trained on."""
+    def includes_training_rows(self) -> bool:
+        """Whether the items are known to include the rows that the members were trained on."""
         return self._in_bag is not None and bool(self._in_bag.any())
 
     def _block_items(self) -> int:

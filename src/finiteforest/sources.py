@@ -34,10 +34,11 @@ def held_out_table(
     model: Any, X: Any, y: Any, weights: Any, groups: Any, output: int | None = None
 ) -> Scored:
     members = query_table(model, X, output)
-    if members.are_training_rows():
+    if members.includes_training_rows():
         raise ValueError(
-            "The rows must be ones that the model has not seen, but it was trained on these. Use "
-            "out_of_bag, or out_of_bag=True in score_curve."
+            "The rows must be ones that the model has not seen, but it was trained on these, or on "
+            "some of them. Leave those out, or give just those to out_of_bag, or to score_curve "
+            "with out_of_bag=True."
         )
     members = members.labelled(y)
     return Scored(members, checked_responses(members, y, weights, groups))
@@ -75,7 +76,7 @@ def importance_table(
     if X is None:
         return importances.impurity(Ensemble(model, output)), "Impurity importance"
     members = query_table(model, X, output)
-    if members.are_training_rows():
+    if members.includes_training_rows():
         members, responses, _ = out_of_bag_table(model, X, y, weights, groups, output)
     else:
         responses = checked_responses(members, y, weights, groups)

@@ -137,9 +137,20 @@ def test_held_out_against_scikit_learn(diabetes):
     )
     assert_allclose([h.total(30), h.tree_variance], [h.raw, np.average(variance, weights=weights)])
     assert_allclose(h.baseline, np.cov(y[300:], aweights=weights, bias=True))
-    for order in slice(300), slice(299, None, -1):
+    for order in slice(300), slice(299, None, -1), slice(None), slice(None, None, -1):
         with pytest.raises(ValueError, match="it was trained on these"):
             ff.held_out(model, X[order], y[order])
+
+
+@pytest.mark.parametrize("n_new", [60, 150])
+@pytest.mark.parametrize("max_samples", [None, 6])
+def test_new_rows_that_fill_the_same_few_leaves_are_not_taken_for_training_rows(n_new, max_samples):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        X = rng.random((60 + n_new, 2)) < [0.5, 0.06]
+        y = X.sum(axis=1) + rng.normal(size=len(X))
+        model = RandomForestRegressor(200, max_samples=max_samples, random_state=seed)
+        assert ff.held_out(model.fit(X[:60], y[:60]), X[60:], y[60:]).floor > 0.5
 
 
 def test_the_standard_error_counts_noise_that_rows_share():

@@ -134,7 +134,7 @@ def how_many_trees(
     """
     rng = check.generator(rng)
     ensemble = None if isinstance(model, Members) else Ensemble(model, output)
-    if held_out is not None or (ensemble is None and not model.are_training_rows()):
+    if held_out is not None or (ensemble is None and not model.includes_training_rows()):
         X, y = (X, y) if held_out is None else checked_pair(held_out)
         scored = held_out_table(model, X, y, sample_weight, groups, output)
         purposes, errors = for_accuracy(scored, rng)

@@ -17,7 +17,7 @@ from .. import _checks as check
 from .._checks import Bools, Floats
 from ..members import Block, Members, slices
 from .ensemble import Ensemble
-from .seen_rows import are_training_rows
+from .seen_rows import includes_training_rows
 
 # Leaves are found for this many trees times rows at once, in 32 MB. That is far more rows than a
 # block has, since a tree is much quicker to descend once it is in the processor's cache.
@@ -113,8 +113,10 @@ class FittedMembers(Members):
             return y
         return np.asarray(y)[:, self.ensemble.output]
 
-    def are_training_rows(self) -> bool:
-        return are_training_rows(self.ensemble, self.shape[1], partial(self.leaves, rows=self.rows))
+    def includes_training_rows(self) -> bool:
+        return includes_training_rows(
+            self.ensemble, self.shape[1], partial(self.leaves, rows=self.rows)
+        )
 
     def check_average(self, X: Any) -> None:
         """Refuse a model whose own predictions at X are not its members' mean."""
