@@ -173,8 +173,21 @@ def jobs(n_jobs: Any) -> None:
         raise ValueError(f"n_jobs must be None or an int other than 0, got {n_jobs!r}.")
 
 
-def broadcast(**arrays: NDArray[Any]) -> list[NDArray[Any]]:
-    """Broadcast checked arguments to one shape, and return them in the order given."""
+# An argument of a formula means the same wherever it appears, and so has one rule.
+RULES: dict[str, Callable[[str, Any], NDArray[Any]]] = {
+    **dict.fromkeys(["low", "high", "slope", "curvature"], finite),
+    **dict.fromkeys(
+        ["variance", "statistical", "tree_variance", "target", "noise_sd"], nonnegative
+    ),
+    **dict.fromkeys(["n", "n_trees", "n_queries", "n_cells"], counts),
+    **dict.fromkeys(["subsample_size", "subsample_sizes"], counts),
+    **dict(tolerance=positive, confidence=level, p=probability),
+}
+
+
+def arguments(**values: Any) -> list[NDArray[Any]]:
+    """Check each argument by the rule for its name, and broadcast them all to one shape."""
+    arrays = {name: RULES[name](name, value) for name, value in values.items()}
     try:
         result = list(np.broadcast_arrays(*arrays.values()))
     except ValueError:

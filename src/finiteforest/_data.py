@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._checks import Floats, finite
 
@@ -31,17 +32,17 @@ def checked(X: Any, y: Any, X_query: Any, *, numeric: bool) -> Data:
             f"X_query must have a row for each query point and the {X.shape[1]} column(s) of X, "
             f"got {X_query.shape[0]} row(s) and {X_query.shape[1]} column(s)."
         )
-    return Data(X, checked_y(y, len(X)), X_query)
+    return Data(X, one_for_each_row("y", finite("y", y), len(X)), X_query)
 
 
-def checked_y(y: Any, n_rows: int) -> Floats:
-    """One response for each row, as a flat array."""
-    y = finite("y", y)
-    if y.shape not in [(n_rows,), (n_rows, 1)]:
+def one_for_each_row(name: str, values: Any, n_rows: int) -> NDArray[Any]:
+    """A list or a single column, as a flat array."""
+    if np.shape(values) not in [(n_rows,), (n_rows, 1)]:
         raise ValueError(
-            f"y must have one value for each of the {n_rows} rows of X, got shape {y.shape}."
+            f"{name} must have one value for each of the {n_rows} rows, got shape "
+            f"{np.shape(values)}."
         )
-    return y.ravel()
+    return np.ravel(values)
 
 
 def _table(name: str, table: Any, numeric: bool) -> Any:

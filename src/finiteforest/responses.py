@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _checks as check
 from ._checks import Floats
+from ._data import one_for_each_row
 from .members import Members
 
 
@@ -61,8 +62,7 @@ def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     weights = check.nonnegative("sample_weight", sample_weight)
-    if weights.shape != (n_rows,):
-        raise ValueError(f"sample_weight must have shape {(n_rows,)}, got {weights.shape}.")
+    weights = one_for_each_row("sample_weight", weights, n_rows)
     check.require("sample_weight", weights, weights.any(), "above 0 for some row")
     return weights
 
@@ -70,10 +70,7 @@ def checked_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats:
 def checked_groups(groups: ArrayLike | None, n_rows: int) -> NDArray[np.intp] | None:
     if groups is None:
         return None
-    labels = np.asarray(groups)
-    if labels.shape not in [(n_rows,), (n_rows, 1)]:
-        raise ValueError(f"groups must have shape {(n_rows,)}, a label a row, got {labels.shape}.")
-    names, numbers = check.distinct("groups", labels.ravel())
+    names, numbers = check.distinct("groups", one_for_each_row("groups", groups, n_rows))
     if len(names) < 2:
         raise ValueError(f"groups must hold at least 2 labels, got only {names.tolist()}.")
     return numbers

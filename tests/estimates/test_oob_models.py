@@ -196,7 +196,7 @@ def test_responses_of_any_size(scale, offset):
     [
         (LABELS[1:], None, "y must have 120 rows"),
         (np.arange(120), None, "y must hold the model's classes"),
-        (LABELS, [1, 2], "sample_weight must have shape"),
+        (LABELS, [1, 2], "sample_weight must have one value"),
         (LABELS, -WEIGHTS, "sample_weight must be at least 0"),
         (LABELS, 0 * WEIGHTS, "sample_weight must be above 0"),
     ],
@@ -415,7 +415,7 @@ def test_groups_that_are_in_every_bag_and_bad_groups():
     model = fitted(RandomForestRegressor())
     for groups, message in [
         (np.arange(120) // 30, r"holds a row of their group.*held_out"),
-        (np.arange(5), "groups must have shape"),
+        (np.arange(5), "groups must have one value"),
         (np.zeros(120), "at least 2 labels"),
         ([None] + ["a"] * 119, "no missing value"),
     ]:

@@ -116,7 +116,7 @@ def test_with_replacement_a_subsample_may_exceed_the_training_set():
         ({"X": X * [1, np.nan, 1]}, "X must be finite, got nan at index 0, 1"),
         ({"X": X.astype(str)}, "X must hold real numbers"),
         ({"X": X[:0]}, "X must be a table with at least one row"),
-        ({"y": Y[1:]}, r"y must have one value for each of the 50 rows .*\(49,\)"),
+        ({"y": Y[1:]}, r"y must have one value for each of the 50 rows.*\(49,\)"),
         ({"y": Y * np.inf}, "y must be finite"),
         ({"y": Y * 1e305}, "y must be at most 1e300"),
         ({"X_query": QUERIES[:, :2]}, "X_query must have .* 3 column"),

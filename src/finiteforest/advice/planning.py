@@ -82,7 +82,7 @@ class Plan(Tabular):
         """Draw the pilot's floors and the expected error against s, and return the axes."""
         from ..display import plots
 
-        pilot = [(s, e.floor, 2 * e.seed_sd(e.n_trees)) for s, e in self.pilot.items()]
+        pilot = [(s, e.floor, 2 * e._floor_noise) for s, e in self.pilot.items()]
         return plots.plan(
             ax,
             self.curve,
@@ -238,10 +238,9 @@ def _trees(
 
 def _summary(errors: ErrorCurve, rounding: float) -> tuple[float, float, float]:
     """The floor, raised to what the pilot can tell from 0; C; and the floor's relative noise."""
-    noise = float(errors.seed_sd(errors.n_trees))
-    floor = max(errors.floor, noise, rounding)
+    floor = max(errors.floor, errors._floor_noise, rounding)
     # The lower limit keeps a pilot whose trees all agree from having an infinite weight.
-    return floor, errors.tree_variance, max(noise / floor, 1e-3)
+    return floor, errors.tree_variance, max(errors._floor_noise / floor, 1e-3)
 
 
 def _totals(

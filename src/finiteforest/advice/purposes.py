@@ -139,8 +139,7 @@ def steady(name: str, averages: Averages, n_trees: int) -> Purpose:
 
 def _error(errors: ErrorCurve) -> Purpose:
     size, goal = errors.n_trees, f"within {EXCESS:.0%}"
-    # A floor that cannot be told from 0 is replaced by the least that could have been.
-    floor = max(errors.floor, float(errors.seed_sd(size)))
+    floor = max(errors.floor, errors._floor_noise)
     if errors.tree_variance <= 1e-24 * errors.baseline or floor <= 0:
         return Purpose(errors.loss, goal, 1, "nothing")
     ratio = errors.tree_variance / floor

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import check_array, indexable
 
 from .. import _checks as check
+from .._data import one_for_each_row
 from ..fitted.leaks import transform_without_leaks
 from ..growing.learners import Learner, NearestNeighbor, SubsampleMean
 from ..members import NoOutOfBagError
@@ -28,14 +29,10 @@ class TrainingSet:
         self.n_rows = n_rows = self.X.shape[0] if sparse.issparse(self.X) else len(self.X)
         if n_rows < FEWEST_ROWS:
             raise ValueError(f"X must have at least {FEWEST_ROWS} rows, got {n_rows}.")
-        if np.shape(y) not in [(n_rows,), (n_rows, 1)]:
-            raise ValueError(
-                f"y must have one value for each of X's {n_rows} rows, got shape {np.shape(y)}."
-            )
+        self.y = one_for_each_row("y", y, n_rows)
         self.classes: Any = None
         scored: Any
         if recipe.is_classifier:
-            self.y = np.ravel(y)
             self.classes, scored = check.distinct("y", self.y)
             if len(self.classes) < 2:
                 raise ValueError(f"y must hold at least 2 classes, got {self.classes.tolist()}.")

@@ -65,6 +65,11 @@ def cell(value: object) -> str:
     return str(value)
 
 
+def two_digits(value: float) -> str:
+    """For a standard deviation or a tolerance, whose later digits would be noise."""
+    return cell(float(f"{value:.2g}"))
+
+
 def round_up(count: float) -> int:
     """A number of trees to suggest: rounded up to two digits."""
     whole = math.ceil(count)

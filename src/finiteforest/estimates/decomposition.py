@@ -85,8 +85,7 @@ class Decomposition(Tabular):
         return plots.decomposition(ax, self.subsample_sizes, terms, size)
 
     def _counts(self, n_trees: ArrayLike) -> NDArray[np.int64]:
-        counts = check.counts("n_trees", n_trees)
-        return check.broadcast(n_trees=counts, subsample_sizes=self.subsample_sizes)[0]
+        return check.arguments(n_trees=n_trees, subsample_sizes=self.subsample_sizes)[0]
 
     def _table(self) -> Table:
         columns = {

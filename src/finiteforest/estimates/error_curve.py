@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from .. import _checks as check
 from .._checks import Floats
-from ..display.tables import Table, Tabular, cell
+from ..display.tables import Table, Tabular, two_digits
 from ..theory.error import UnreachableTarget, trees_needed
 
 if TYPE_CHECKING:
@@ -163,6 +163,11 @@ class ErrorCurve(Tabular):
             loss=self.loss,
         )
 
+    @property
+    def _floor_noise(self) -> float:
+        """How far the seed moves the estimated floor. A lower floor cannot be told from 0."""
+        return float(self.seed_sd(self.n_trees))
+
     def _advised_trees(self) -> int | None:
         """No count is advised for a classifier: few trees can do for Brier and fail for AUC."""
         if self.loss == BRIER or self.floor <= 1e-12 * self.tree_variance:
@@ -199,7 +204,7 @@ class ErrorCurve(Tabular):
             advice = "AUC can need far more trees than the Brier score: ask how_many_trees."
         else:
             advice = "The floor cannot be told from 0."
-        seed = f"The seed moves the raw error by {cell(float(f'{self.seed_sd(size):.2g}'))} (s.d.)."
+        seed = f"The seed moves the raw error by {two_digits(self._floor_noise)} (s.d.)."
         title = f"{self._rows} {self.loss}, from {size:,} trees and {len(self.row_floor):,} rows"
         return Table(title, HEADER, rows, " ".join([advice, seed, *self._cautions()]))
 

@@ -27,8 +27,7 @@ def error_curve(members: Members, responses: Responses, note: str = "") -> Error
     used = (sums.count >= 2) & (responses.weights > 0)
     if used.sum() < 2:
         raise ValueError(f"y must have at least 2 rows that can be scored, got {used.sum()}.")
-    # scikit-learn averages a regressor's outputs, and sums over classes unless there are two.
-    scale = 1 / n_columns if members.decision is None or n_columns == 2 else 1
+    scale = members.error_scale
     row_floor = sums.squared_error - sums.variance / np.maximum(sums.count, 1)
     terms = scale * np.array([row_floor, sums.variance])[:, used]
     total_weight = responses.weights[used].sum()

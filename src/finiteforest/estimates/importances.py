@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from .. import _checks as check
 from .._checks import Floats
-from ..display.tables import Table, Tabular
+from ..display.tables import Table, Tabular, two_digits
 from ..members import SparseMembers
 from ..moments import summarize
 from .stability import Averages
@@ -102,7 +102,7 @@ class Importances(Tabular):
         order, tied = _ranking(self.importance), dict(self.near_ties(FEATURES_SHOWN + 2))
         errors, names = self.standard_error, self.features.tolist()
         rows = [
-            (str(names[k]), self.importance[k], float(f"{errors[k]:.2g}"), tied.get(names[k], ""))
+            (str(names[k]), self.importance[k], two_digits(errors[k]), tied.get(names[k], ""))
             for k in order[: FEATURES_SHOWN if n_features > FEATURES_SHOWN + 2 else None]
         ]
         title = f"{self.kind}, from {size:,} trees"

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _checks as check
 from .._checks import Floats
-from ..display.tables import Table, Tabular, cell, round_up
+from ..display.tables import Table, Tabular, round_up, two_digits
 from ..members import Members, NoOutOfBagError
 from ..responses import Responses
 from . import subforests
@@ -149,19 +149,19 @@ class ScoreCurve(Tabular):
         return np.interp(-1 / counts, -1 / self.sizes, values)
 
     def _advice(self, tolerance: float | None) -> str:
-        within, needed = cell(float(f"{self._tolerance(tolerance):.2g}")), self._needed(tolerance)
+        within, needed = two_digits(self._tolerance(tolerance)), self._needed(tolerance)
         if self.settled(tolerance):
             return f"Trees to come within {within} of the limit, on average over seeds: {needed:,}."
         return (
             f"The curve has not settled to within {within}: more trees may still change the score "
-            f"by {cell(float(f'{self.remaining(self.n_trees):.2g}'))}. Try {needed:,} trees next."
+            f"by {two_digits(float(self.remaining(self.n_trees)))}. Try {needed:,} trees next."
         )
 
     def _table(self) -> Table:
         last = int(self.sizes[-1])
         sizes = sorted({max(last // parts, 1) for parts in (16, 8, 4, 2, 1)})
         rows = [
-            (size, self.expected(size), float(f"{np.round(self.seed_sd(size), 14):.2g}"))
+            (size, self.expected(size), two_digits(float(np.round(self.seed_sd(size), 14))))
             for size in sizes
         ]
         notes = [self._advice(None), self._note]

@@ -63,13 +63,13 @@ def _rises(
     X, y = members.rows[rows], responses.y[rows]
     X = X.toarray() if sparse.issparse(X) else np.ascontiguousarray(X)
     shares = responses.weights[rows] / responses.weights[rows].sum()
-    values, n_columns = members.node_values(index), members.shape[2]
+    values = members.node_values(index)
     squares = np.einsum("nk,nk->n", values, values)
 
     def error(nodes: NDArray[np.intp]) -> float:
         if members.decision is None:
-            return (shares @ np.square(values.take(nodes, axis=0) - y)).mean()
-        return shares @ (squares[nodes] - 2 * values[nodes, y] + 1) / (2 if n_columns == 2 else 1)
+            return (shares @ np.square(values.take(nodes, axis=0) - y)).sum()
+        return shares @ (squares[nodes] - 2 * values[nodes, y] + 1)
 
     shuffle, errors = rng.permutation(len(rows)), []
     for feature in features:
@@ -77,7 +77,7 @@ def _rises(
         X[:, feature] = original[shuffle]
         errors.append(error(members.leaves(index, X)))
         X[:, feature] = original
-    return np.array(errors) - error(leaves)
+    return members.error_scale * (np.array(errors) - error(leaves))
 
 
 def _check_trees(ensemble: Ensemble) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from .. import _checks as check
 from .._checks import Floats, Seed
 from .._data import checked
-from ..members import Members
+from ..members import BLOCK_SIZE, Members
 from .cart import CartTrees
 from .learners import Learner
 from .sampling import Rows, draw
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 # The most rows that one tree may draw, with replacement.
 MOST_DRAWS = 10**8
+# A batch holds a few of scikit-learn's trees, or enough of ours to touch about BLOCK_SIZE numbers.
+# Each worker is given several batches at a time, but not so many that they pile up unread.
+STANDINS_IN_BATCH, BATCHES_FOR_WORKER = 4, 16
 
 
 class Batch(NamedTuple):
@@ -84,7 +87,7 @@ class Trees:
             self._predict.expect(size, n_trees)
         # Blocks must not depend on n_jobs, or sums over them would round differently.
         cost = size * self.n_features + 4 * self.n_queries
-        step = max(1, 2**19 // cost) if self._ours else 4
+        step = max(1, BLOCK_SIZE // cost) if self._ours else STANDINS_IN_BATCH
         block = partial(self._block, key, size, bool(replace), step, n_trees)
         return self._run(block, range(0, n_trees, step), n_jobs)
 
@@ -104,8 +107,7 @@ class Trees:
         if workers == 1:
             yield from map(block, starts)
             return
-        # In waves, so that finished blocks cannot pile up ahead of a slow consumer.
-        wave = 16 * workers
+        wave = BATCHES_FOR_WORKER * workers
         with Parallel(n_jobs, prefer="threads" if self._ours else "processes") as parallel:
             for i in range(0, len(starts), wave):
                 yield from parallel(map(delayed(block), starts[i : i + wave]))

@@ -48,9 +48,7 @@ def monte_carlo_mse(variance: ArrayLike, n_trees: ArrayLike) -> float | NDArray[
     >>> ff.monte_carlo_mse(0.8, 20)
     0.04
     """
-    variance, n_trees = check.broadcast(
-        variance=check.nonnegative("variance", variance), n_trees=check.counts("n_trees", n_trees)
-    )
+    variance, n_trees = check.arguments(variance=variance, n_trees=n_trees)
     return check.plain(variance / n_trees)
 
 
@@ -78,7 +76,7 @@ def range_variance(low: ArrayLike, high: ArrayLike) -> float | NDArray[np.float6
     >>> ff.range_variance(0, 10)
     25.0
     """
-    low, high = check.broadcast(low=check.finite("low", low), high=check.finite("high", high))
+    low, high = check.arguments(low=low, high=high)
     return check.plain(check.width(low, high) ** 2 / 4)
 
 
@@ -112,10 +110,8 @@ def total_error(
     >>> ff.total_error(0.02, 0.8, [10, 40])
     array([0.1 , 0.04])
     """
-    statistical, tree_variance, n_trees = check.broadcast(
-        statistical=check.nonnegative("statistical", statistical),
-        tree_variance=check.nonnegative("tree_variance", tree_variance),
-        n_trees=check.counts("n_trees", n_trees),
+    statistical, tree_variance, n_trees = check.arguments(
+        statistical=statistical, tree_variance=tree_variance, n_trees=n_trees
     )
     return check.plain(statistical + tree_variance / n_trees)
 
@@ -156,10 +152,8 @@ def trees_needed(
     >>> ff.trees_needed(statistical=0.0189, tree_variance=1, target=0.0289)
     100
     """
-    statistical, tree_variance, target = check.broadcast(
-        statistical=check.nonnegative("statistical", statistical),
-        tree_variance=check.nonnegative("tree_variance", tree_variance),
-        target=check.nonnegative("target", target),
+    statistical, tree_variance, target = check.arguments(
+        statistical=statistical, tree_variance=tree_variance, target=target
     )
     allowed = target - statistical
     # How far the rounding of the three inputs, and of the arithmetic below, can move δ − A.

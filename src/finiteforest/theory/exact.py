@@ -194,11 +194,8 @@ def neighbor_error(
     >>> ff.neighbor_error(100, [2, 8, 50], slope=8).statistical.round(3)
     array([1.729, 0.122, 0.337])
     """
-    n, size, noise_sd, slope = check.broadcast(
-        n=check.counts("n", n),
-        subsample_size=check.counts("subsample_size", subsample_size),
-        noise_sd=check.nonnegative("noise_sd", noise_sd),
-        slope=check.finite("slope", slope),
+    n, size, noise_sd, slope = check.arguments(
+        n=n, subsample_size=subsample_size, noise_sd=noise_sd, slope=slope
     )
     check.require("n", n, n <= MOST_ROWS, f"at most {MOST_ROWS:,}")
     terms = np.maximum(n, 1000).sum()
@@ -250,11 +247,7 @@ def shifted_grid_error(slope: ArrayLike, curvature: ArrayLike, n_cells: ArrayLik
     >>> ff.shifted_grid_error(6, 0, 10)
     ErrorTerms(statistical=0.0, tree_variance=0.03)
     """
-    slope, curvature, n_cells = check.broadcast(
-        slope=check.finite("slope", slope),
-        curvature=check.finite("curvature", curvature),
-        n_cells=check.counts("n_cells", n_cells),
-    )
+    slope, curvature, n_cells = check.arguments(slope=slope, curvature=curvature, n_cells=n_cells)
     rise, bend = slope / n_cells, curvature / n_cells / n_cells
     return ErrorTerms(check.plain(bend**2 / 144), check.plain(rise**2 / 12 + bend**2 / 720))
 

@@ -52,12 +52,8 @@ def hoeffding_bound(
     >>> round(ff.hoeffding_bound(185, 1, low=0, high=10), 4)
     0.0494
     """
-    n_trees, tolerance, low, high, n_queries = check.broadcast(
-        n_trees=check.counts("n_trees", n_trees),
-        tolerance=check.positive("tolerance", tolerance),
-        low=check.finite("low", low),
-        high=check.finite("high", high),
-        n_queries=check.counts("n_queries", n_queries),
+    n_trees, tolerance, low, high, n_queries = check.arguments(
+        n_trees=n_trees, tolerance=tolerance, low=low, high=high, n_queries=n_queries
     )
     with np.errstate(divide="ignore", over="ignore"):
         return check.plain(
@@ -105,13 +101,13 @@ def bernstein_bound(
     >>> round(ff.bernstein_bound(1, 32, 1, low=0, high=10), 4)
     0.0498
     """
-    variance, n_trees, tolerance, low, high, n_queries = check.broadcast(
-        variance=check.nonnegative("variance", variance),
-        n_trees=check.counts("n_trees", n_trees),
-        tolerance=check.positive("tolerance", tolerance),
-        low=check.finite("low", low),
-        high=check.finite("high", high),
-        n_queries=check.counts("n_queries", n_queries),
+    variance, n_trees, tolerance, low, high, n_queries = check.arguments(
+        variance=variance,
+        n_trees=n_trees,
+        tolerance=tolerance,
+        low=low,
+        high=high,
+        n_queries=n_queries,
     )
     with np.errstate(divide="ignore", over="ignore"):
         scale = 2 * (variance / tolerance + width(low, high) / 3) / tolerance
@@ -152,11 +148,8 @@ def normal_tail(
     >>> round(ff.normal_tail(0.21, 25, 0.2), 4)
     0.0291
     """
-    variance, n_trees, tolerance, n_queries = check.broadcast(
-        variance=check.nonnegative("variance", variance),
-        n_trees=check.counts("n_trees", n_trees),
-        tolerance=check.positive("tolerance", tolerance),
-        n_queries=check.counts("n_queries", n_queries),
+    variance, n_trees, tolerance, n_queries = check.arguments(
+        variance=variance, n_trees=n_trees, tolerance=tolerance, n_queries=n_queries
     )
     with np.errstate(divide="ignore", over="ignore"):
         return check.plain(n_queries * erfc(tolerance / np.sqrt(2 * np.abs(variance) / n_trees)))
@@ -205,13 +198,14 @@ def empirical_bernstein_radius(
     >>> ff.empirical_bernstein_radius([0, 0.09], 1000, low=0, high=1).round(4)
     array([0.0102, 0.0383])
     """
-    variance, n_trees, low, high, confidence, n_queries = check.broadcast(
-        variance=check.nonnegative("variance", variance),
-        n_trees=check.counts("n_trees", n_trees, minimum=2),
-        low=check.finite("low", low),
-        high=check.finite("high", high),
-        confidence=check.level("confidence", confidence),
-        n_queries=check.counts("n_queries", n_queries),
+    check.counts("n_trees", n_trees, minimum=2)
+    variance, n_trees, low, high, confidence, n_queries = check.arguments(
+        variance=variance,
+        n_trees=n_trees,
+        low=low,
+        high=high,
+        confidence=confidence,
+        n_queries=n_queries,
     )
     return check.plain(radius(variance, n_trees, width(low, high), (1 - confidence) / n_queries))
 
@@ -268,20 +262,17 @@ def trees_for_tolerance(
     """
     if not isinstance(method, str) or method not in METHODS:
         raise ValueError(f"method must be one of {', '.join(map(repr, METHODS))}, got {method!r}.")
-    given = {} if variance is None else {"variance": check.nonnegative("variance", variance)}
+    given = {} if variance is None else {"variance": variance}
     if low is not None and high is not None:
-        given |= {"low": check.finite("low", low), "high": check.finite("high", high)}
+        given |= {"low": low, "high": high}
     elif low is not None or high is not None:
         raise ValueError(f"low and high must be given together, got low={low!r} and high={high!r}.")
     elif method not in ("best", "chebyshev", "normal"):
         raise ValueError(f"method={method!r} needs low and high, got neither.")
     elif variance is None:
         raise ValueError("Give variance, or low and high, or all three; got none of them.")
-    tolerance, confidence, n_queries, *known = check.broadcast(
-        tolerance=check.positive("tolerance", tolerance),
-        confidence=check.level("confidence", confidence),
-        n_queries=check.counts("n_queries", n_queries),
-        **given,
+    tolerance, confidence, n_queries, *known = check.arguments(
+        tolerance=tolerance, confidence=confidence, n_queries=n_queries, **given
     )
     alpha, eps = (1 - confidence) / n_queries, np.finfo(float).eps
     with np.errstate(divide="ignore", over="ignore", invalid="ignore"):

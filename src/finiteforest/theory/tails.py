@@ -45,11 +45,8 @@ def chebyshev_bound(
     >>> ff.chebyshev_bound(25, 100, 1, n_queries=10)
     2.5
     """
-    variance, n_trees, tolerance, n_queries = check.broadcast(
-        variance=check.nonnegative("variance", variance),
-        n_trees=check.counts("n_trees", n_trees),
-        tolerance=check.positive("tolerance", tolerance),
-        n_queries=check.counts("n_queries", n_queries),
+    variance, n_trees, tolerance, n_queries = check.arguments(
+        variance=variance, n_trees=n_trees, tolerance=tolerance, n_queries=n_queries
     )
     return check.plain(n_queries * variance / n_trees / tolerance / tolerance)
 
@@ -86,11 +83,7 @@ def bernoulli_tail(
     >>> ff.bernoulli_tail(0.3, [10, 25, 26], 0.2).round(5)
     array([0.29958, 0.02643, 0.03225])
     """
-    p, n_trees, tolerance = check.broadcast(
-        p=check.probability("p", p),
-        n_trees=check.counts("n_trees", n_trees),
-        tolerance=check.positive("tolerance", tolerance),
-    )
+    p, n_trees, tolerance = check.arguments(p=p, n_trees=n_trees, tolerance=tolerance)
     # In numbers of trees, the tail is |Z − Bp| ≥ Bε. Bε is reduced by the inputs' rounding, since
     # 0.3 − 0.2 falls just short of 0.1, but stays positive so that Z = Bp is never in the tail.
     center, distance = n_trees * p, n_trees * np.minimum(tolerance, 2)

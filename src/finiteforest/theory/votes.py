@@ -40,9 +40,7 @@ def vote_error(p: ArrayLike, n_trees: ArrayLike) -> float | NDArray[np.float64]:
     >>> ff.vote_error([0.2, 0.6], 3)
     array([0.104, 0.648])
     """
-    p, n_trees = check.broadcast(
-        p=check.probability("p", p), n_trees=check.counts("n_trees", n_trees)
-    )
+    p, n_trees = check.arguments(p=p, n_trees=n_trees)
     check.require("n_trees", n_trees, n_trees <= MOST_TREES, f"at most {MOST_TREES:,}")
     majority = (n_trees + 1) // 2
     return check.plain(at_least(majority, 2 * majority - 1, p))
