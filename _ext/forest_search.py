@@ -25,21 +25,31 @@ def words(node):
     return (" · " if isinstance(node, nodes.row) else separator).join(map(words, node.children))
 
 
-def passages(node, headings=(), is_folded=False):
+def numbered_names(env, docname):
+    """The name of each theorem, exercise and so on, such as "Theorem 1.2", by its id."""
+    return {
+        label: f"{kind.title()} {'.'.join(map(str, number))}"
+        for kind, numbers in env.toc_fignumbers.get(docname, {}).items()
+        for label, number in numbers.items()
+    }
+
+
+def passages(node, names, headings=(), is_folded=False):
     """Each passage below ``node``: the element to link to, the headings above it, and its text."""
     for child in node.children:
         if not isinstance(child, nodes.Element) or has(LEFT_OUT, child):
             continue
         if isinstance(child, nodes.title):
-            # A theorem's title is in brackets, and gets its number only when the page is written.
-            headings = (*headings, re.sub(r"^\((.*)\)$", r"\1", words(child).strip()))
+            # A title gets its number only when the page is written.
+            name, title = names.get(node.get("label"), ""), words(child).strip()
+            headings = (*headings, f"{name} {title.removeprefix(name.partition(' ')[0])}".strip())
         elif isinstance(child, addnodes.desc_signature):
             headings = (*headings, child["fullname"].rpartition(".")[2])
         elif isinstance(child, nodes.raw):
             for caption in re.findall("<figcaption>(.*?)</figcaption>", child.astext(), re.DOTALL):
                 yield node, headings, unescape(caption)
         elif not isinstance(child, PASSAGES):
-            yield from passages(child, headings, is_folded or has(FOLDED, child))
+            yield from passages(child, names, headings, is_folded or has(FOLDED, child))
         elif not is_folded:
             # A definition's item is no element of the page, so its term is linked to.
             is_item = isinstance(child, nodes.definition_list_item)
@@ -55,7 +65,8 @@ def note_passages(app, doctree, docname):
     if app.builder.format != "html":
         return
     page, entries, seen = app.builder.get_target_uri(docname), [], set()
-    for number, (target, headings, text) in enumerate(passages(doctree)):
+    names = numbered_names(app.env, docname)
+    for number, (target, headings, text) in enumerate(passages(doctree, names)):
         target["ids"] = target["ids"] or [f"passage-{number}"]
         entries.append(
             {

@@ -75,6 +75,14 @@ def report_explorers(app, doctree):
             )
 
 
+def report_missing_result(app, env, reference, text):
+    """Give the file and line, which sphinx-proof's own warning lacks."""
+    if reference["refdomain"] == "prf":
+        logging.getLogger(__name__).warning(
+            f"No result has the label {reference['reftarget']!r}.", location=reference
+        )
+
+
 def allow_spans(app, config):
     config.myst_enable_extensions = [*config.myst_enable_extensions, "attrs_inline"]
 
@@ -109,6 +117,10 @@ def setup(app):
     app.connect("doctree-read", name_quick_checks)
     app.connect("doctree-read", mark_proofs)
     app.connect("doctree-read", report_explorers)
+    app.connect("missing-reference", report_missing_result)
+    logging.getLogger("sphinx_proof.domain").logger.addFilter(
+        lambda record: not str(record.msg).endswith("not found.")
+    )
     app.connect("doctree-resolved", bind_numbers)
     app.connect("autodoc-process-docstring", keep_colons, priority=400)
     app.connect("autodoc-process-signature", hide_constructors)

@@ -4,7 +4,7 @@ function markWords(passage, words) {
   const texts = [];
   while (walker.nextNode()) texts.push(walker.currentNode);
   for (const text of texts.filter((text) => !text.parentElement.closest(".math, svg, script"))) {
-    const pieces = text.data.split(/([\p{L}\p{N}]+)/u);
+    const pieces = text.data.split(/(\d+\.\d+|[\p{L}\p{N}]+)/u);
     if (!pieces.some((piece) => words.includes(piece))) continue;
     const mark = (word) => Object.assign(document.createElement("mark"), { textContent: word });
     text.replaceWith(...pieces.map((piece) => (words.includes(piece) ? mark(piece) : piece)));

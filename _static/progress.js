@@ -18,12 +18,14 @@ addEventListener("DOMContentLoaded", () => {
     <button data-what="the whole book">Clear the whole book</button>`;
   questions.at(-1)?.closest(".ff-problem").after(summary);
 
-  function showProgress() {
+  function showProgress(event) {
     const right = questions.filter((question) => question.dataset.verdict === "right").length;
     summary.firstChild.textContent =
       `Right so far on this page: ${right} of ${questions.length}. Your answers stay in this browser.`;
-    // Other pages cannot count this page's questions, so the score is stored for them.
-    if (questions.some((question) => load(keyOf(question)))) save(here, [right, questions.length]);
+    // Other pages cannot count this page's questions, so the score is stored for them. A change from
+    // another tab is only shown, as that tab may be part way through clearing the answers.
+    const isAnswered = questions.some((question) => load(keyOf(question)));
+    if (isAnswered && event?.type !== "storage") save(here, [right, questions.length]);
     for (const link of document.querySelectorAll(".bd-links a.reference")) {
       link.querySelector(".ff-score")?.remove();
       const score = load(link.matches(".current") ? here : `finite-forests:${link.pathname}`);
@@ -37,9 +39,9 @@ addEventListener("DOMContentLoaded", () => {
     }
   }
 
-  function restore() {
+  function restore(event) {
     for (const question of questions) question.state = load(keyOf(question));
-    showProgress();
+    showProgress(event);
   }
 
   document.addEventListener("ff-answer", ({ target }) => {

@@ -93,6 +93,7 @@ def assemble(sets: list[Path], python: Path, folder: Path) -> None:
         "faviconUrl": "./tree/favicon.ico",
         # Workspaces remember a layout of windows. One notebook has none, and they cost a second.
         "disabledExtensions": ["@jupyterlite/application-extension:resolver"],
+        "exposeAppInBrowser": True,  # For wait-for-kernel.js
         "litePluginSettings": {"@jupyterlite/pyodide-kernel-extension:kernel": kernel},
     }
     build = {
@@ -118,6 +119,11 @@ def assemble(sets: list[Path], python: Path, folder: Path) -> None:
         command = ["-m", "jupyterlite_core", "build", f"--output-dir={folder}"]
         call(sys.executable, *command, folder=source)
     shutil.copytree(python, folder / "static" / "pyodide")
+    notebooks = folder / "notebooks"
+    shutil.copy(SETTINGS / "wait-for-kernel.js", notebooks)
+    html = (notebooks / "index.html").read_text(encoding="utf-8")
+    script = '<head><script type="module" src="wait-for-kernel.js"></script>'
+    (notebooks / "index.html").write_text(html.replace("<head>", script), encoding="utf-8")
 
 
 def build(sets: list[Path], work: Path) -> Path:

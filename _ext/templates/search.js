@@ -2,8 +2,8 @@
 // Stemmer and stopwords come from Sphinx. The query is only ever shown as text.
 const EXCERPT_WORDS = 36;
 const MOST_RESULTS = 60;
-// A formula is one token, so that an excerpt never ends inside it.
-const TOKEN = /(\\\(.*?\\\)|[\p{L}\p{N}]+)/su;
+// A formula is one token, so that an excerpt never ends inside it, and so is a number such as 1.2.
+const TOKEN = /(\\\(.*?\\\)|\d+\.\d+|[\p{L}\p{N}]+)/su;
 
 const stemmer = new Stemmer();
 // Neither accents nor British spellings should decide a match.

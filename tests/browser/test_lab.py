@@ -27,10 +27,6 @@ def server(tmp_path_factory):
     shutil.copytree(NOTEBOOKS, tmp_path / "notebooks")
     folders = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR"]
     private = {name: str(tmp_path / f".{name}") for name in folders}
-    # Every cell is then in the page, whether or not it has been scrolled to.
-    settings = tmp_path / ".JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/notebook-extension"
-    settings.mkdir(parents=True)
-    (settings / "tracker.jupyterlab-settings").write_text('{"windowingMode": "none"}')
     options = [
         "--no-browser",
         "--allow-root",

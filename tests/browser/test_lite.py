@@ -155,6 +155,21 @@ def test_python_starts_from_bytecode_and_still_shows_sources_and_completes(page,
     expect(page.locator(".jp-Completer")).to_contain_text("quantile", timeout=PATIENCE)
 
 
+def test_a_cell_that_is_run_before_the_kernel_exists_is_not_dropped(page, host):
+    def slowly(route):
+        page.wait_for_timeout(3000)
+        route.continue_()
+
+    # The kernel's own code is fetched only once the notebook is on the screen.
+    page.add_init_script("delete Navigator.prototype.serviceWorker")
+    page.route("**/pyodide-kernel-extension/static/*.js?v=*", slowly)
+    page.goto(f"{host[1]}lite/notebooks/index.html?path={SET}.ipynb")
+    cell = page.locator(".jp-CodeCell").first
+    cell.locator(".cm-content").click()
+    page.keyboard.press("Shift+Enter")
+    expect(cell.locator(".jp-InputPrompt")).to_have_text("[1]:", timeout=60_000)
+
+
 def test_a_page_downloads_as_a_notebook(page, host):
     page.goto(f"{host[1]}chapters/{CHAPTER}.html")
     with page.expect_download() as download:

@@ -58,6 +58,16 @@ def test_answers_are_kept_counted_and_cleared(visit, site):
     assert not [key for key in page.evaluate("Object.keys(localStorage)") if "forests" in key]
 
 
+def test_a_tab_that_sees_answers_being_cleared_stores_no_score(visit):
+    page = visit(CHAPTER).page
+    reading.answer(page.locator("ff-question:has([type=text])").first, "123")
+    stored = "Object.keys(localStorage).filter((key) => key.endsWith('.html'))"
+    assert len(page.evaluate(stored)) == 1
+    # Another tab removes the keys one at a time, and may take the score before the answers.
+    page.evaluate(f"localStorage.removeItem({stored}[0]); dispatchEvent(new Event('storage'))")
+    assert page.evaluate(stored) == []
+
+
 def test_search_leads_from_the_front_door_to_a_marked_passage(visit, site):
     seen = visit("search.html")
     page = seen.page
@@ -72,6 +82,15 @@ def test_search_leads_from_the_front_door_to_a_marked_passage(visit, site):
     assert "\\(" not in page.locator("#search-results").inner_text()
     result.get_by_role("link").click()
     expect(page.locator(":target mark").first).to_be_in_viewport()
+
+
+@pytest.mark.parametrize("name", ["Theorem 1.2", "Exercise 2.7"])
+def test_search_finds_a_result_by_its_number(visit, site, name):
+    page = visit("search.html").page
+    page.goto((site / "search.html").as_uri() + f"?q={name.lower()}")
+    page.locator("#search-results a").first.click()
+    box = page.locator(".admonition:has(:target)")
+    expect(box.locator(".admonition-title")).to_contain_text(name)
 
 
 def test_a_query_stays_text(visit, site):

@@ -179,9 +179,11 @@ def test_only_what_a_change_can_affect_runs_and_a_failure_keeps_the_site(build, 
     result = build("html", cell)
     assert result.returncode and f"chapters/1-a.md:{end + 4}: ZeroDivisionError" in result.stderr
     # A fault in the text is found before any cell runs.
-    result = build("html", f"\n{{ref}}`nowhere`\n{cell}")
-    assert result.returncode and f"1-a.md:{end + 2}: " in result.stderr
-    assert "nowhere" in result.stderr and "ZeroDivisionError" not in result.stderr
+    for role in "ref", "prf:ref":
+        result = build("html", f"\n{{{role}}}`nowhere`\n{cell}")
+        assert result.returncode and f"1-a.md:{end + 2}: " in result.stderr
+        assert "nowhere" in result.stderr and "ZeroDivisionError" not in result.stderr
+        assert ".rst" not in result.stderr
     assert not ran(build("html"))
     assert page.stat().st_mtime_ns == written
 

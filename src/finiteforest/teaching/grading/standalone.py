@@ -15,6 +15,8 @@ NAMES = "check, expect, numbers, require, score"
 IMPORT = re.compile(r"\n*^from finiteforest\.teaching\.grading import .*$", re.MULTILINE)
 NOTE = f"""\
 Run the folded cell below as well. It holds the code that checks your answers, and needs only NumPy.
+Whenever you reopen the notebook, run it again from the top. If a cell never finishes, restart the
+kernel: your text is kept.
 
 **How close is right?** A count must be exact. Any other number must be within \
 {checks.RELATIVE_TOLERANCE:.1%}, unless the
