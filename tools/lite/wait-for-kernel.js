@@ -7,12 +7,13 @@ Object.defineProperty(window, "jupyterapp", {
     app = started;
     app.shell.currentChanged.connect(async ({ node, currentWidget: panel }) => {
       if (!panel?.sessionContext) return;
+      await panel.context.ready;
       node.inert = true;
-      // The panel closes if its file cannot be opened.
-      const closed = new Promise((resolve) => panel.disposed.connect(resolve));
-      await Promise.race([panel.sessionContext.ready, closed]);
+      // No kernel ever comes if the reader uploads a notebook and declines to choose one.
+      const givenUp = new Promise((resolve) => setTimeout(resolve, 10_000));
+      await Promise.race([panel.sessionContext.ready, givenUp]);
       node.inert = false;
-      panel.activate();
+      if (!document.querySelector(".jp-Dialog")) panel.activate();
     });
   },
 });
