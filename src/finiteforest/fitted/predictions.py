@@ -27,7 +27,7 @@ FEWEST_ROWS_FOR_THREADS = 256
 # From this many classes on, fetching a leaf's probabilities costs more than finding the leaf.
 MANY_CLASSES = 8
 # The members' mean is compared with a scikit-learn model's own prediction at this many rows. A
-# bare forest is cut to this many trees first, as each costs more than all the rest of a small call.
+# bare ensemble is cut to this many trees first, as each costs more than all the rest of a small call.
 ROWS_CHECKED, TREES_CHECKED = 32, 10
 # The range of the leaves is read from about this many nodes, and at least five trees.
 NODES_READ = 2**14
@@ -134,11 +134,12 @@ class FittedMembers(Members):
             )
 
     def _thinned(self) -> "FittedMembers":
-        """The same table for a copy of the model with few trees, if it is a bare forest."""
-        if self.ensemble.bagging or self.ensemble.model is not self.ensemble.forest:
+        """The same table for a copy of the model with few trees, if it has no wrapper."""
+        if self.ensemble.model is not self.ensemble.forest:
             return self
         part, forest = copy(self), copy(self.ensemble.forest)
         forest.estimators_ = forest.estimators_[:TREES_CHECKED]
+        forest.n_estimators = len(forest.estimators_)
         part.ensemble = copy(self.ensemble)
         part.ensemble.model, part.ensemble.members = forest, forest.estimators_
         part.shape = len(forest.estimators_), self.shape[1], self.shape[2]
