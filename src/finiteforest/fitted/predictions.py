@@ -27,7 +27,7 @@ FEWEST_ROWS_FOR_THREADS = 256
 # From this many classes on, fetching a leaf's probabilities costs more than finding the leaf.
 MANY_CLASSES = 8
 # The members' mean is compared with a scikit-learn model's own prediction at this many rows. A
-# bare ensemble is cut to this many trees first, as each costs more than all the rest of a small call.
+# bare ensemble is cut to this many trees first, as each costs more than the rest of a small call.
 ROWS_CHECKED, TREES_CHECKED = 32, 10
 # The range of the leaves is read from about this many nodes, and at least five trees.
 NODES_READ = 2**14
